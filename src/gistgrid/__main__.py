@@ -1,0 +1,3 @@
+from gistgrid.cli import main
+
+main()

@@ -1,0 +1,63 @@
+"""Judges whether a written summary follows from its source."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from pathlib import Path
+
+import ctranslate2
+import numpy as np
+from safetensors import safe_open
+
+from gistgrid.engine.embedder import encode
+from gistgrid.engine.network import Layers
+from gistgrid.engine.sentences import Sentence, split_sentences
+from gistgrid.engine.words import content_words
+from gistgrid.engine.writer import Brief, Draft
+from gistgrid.weights.cache import CLASSIFIER
+from gistgrid.weights.checkpoint import Floats, read_tokenizer
+
+_MAX_TOKENS = 510
+_NEGATIONS = frozenset({"not", "no", "never", "nothing", "nobody", "none", "cannot", "neither", "without"})
+# Reported speech needs these whether or not anyone said them.
+_REPORTING = content_words("says asks reports explains confirms wants tells notes adds thinks agrees offers suggests")
+
+
+class Entailer:
+    """A pretrained natural language inference model."""
+
+    def __init__(self, folder: Path, device: str = "cpu") -> None:
+        self._encoder = ctranslate2.Encoder(str(folder), device=device)
+        self._tokenizer = read_tokenizer(folder)
+        self._tokenizer.enable_truncation(_MAX_TOKENS)
+        with safe_open(folder / CLASSIFIER, framework="numpy") as file:
+            order = [int(file.metadata()[label]) for label in ("entailment", "contradiction", "neutral")]
+            self._weight, self._bias = file.get_tensor("weight")[order], file.get_tensor("bias")[order]
+
+    def judge(self, pairs: Sequence[tuple[str, str]]) -> Floats:
+        """(pairs, 3): the chances that each premise entails, contradicts or leaves open its claim."""
+        pooled = dict(encode(self._encoder, [e.ids for e in self._tokenizer.encode_batch(pairs)], "pooler_output"))
+        odds = np.exp(np.stack([pooled[i] for i in range(len(pairs))]) @ self._weight.T + self._bias)
+        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+
+
+class Checker:
+    def __init__(self, entailer: Entailer, net: Layers) -> None:
+        self._entailer, self._net = entailer, net
+
+    def faithfulness(self, draft: Draft, brief: Brief) -> float:
+        """The chance that the draft is right."""
+        signs = np.array(list(evidence(draft, brief, self._entailer).values()), np.float32)
+        return float(self._net.sigmoid(self._net.logit("faithful", signs)))
+
+
+def evidence(draft: Draft, brief: Brief, entailer: Entailer) -> dict[str, float]:
+    """The signs that the checker weighs."""
+    claims = split_sentences(draft.text)
+    chances = entailer.judge([(_reported(brief.source), claim) for claim in claims])
+    return {"entailed": float(chances[:, 0].min())}
+
+
+def _reported(source: Sequence[Sentence]) -> str:
+    return " ".join(
+        f'{who} says: "{" ".join(s.text for s in said)}"' for who, said in groupby(source, lambda s: s.speaker)
+    )

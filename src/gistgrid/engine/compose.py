@@ -1,0 +1,120 @@
+"""Assembles the grid from an outline and whichever written summaries may be shown."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from gistgrid.conversation import Conversation
+from gistgrid.engine.outline import Outline, Part, Topic
+from gistgrid.engine.quotes import key_exchange, quote, quote_dialogue, trim
+from gistgrid.engine.sentences import split_sentences
+from gistgrid.engine.writer import Brief
+from gistgrid.grid import Cell, Column, Row
+from gistgrid.request import Request
+
+_OVERALL_WORDS = 90
+_MIN_WORDS_A_TOPIC = 25
+_LABEL_WORDS = 6
+# A found topic this far inside an asked one would repeat its row.
+_ALREADY_ASKED_SHARE = 0.7
+
+
+def found_to_show(outline: Outline, request: Request) -> list[Topic]:
+    if outline.asked and not request.discover:
+        return []
+    asked = [set(a.topic.row.turns) for a in outline.asked if a.topic]
+    return [
+        topic
+        for topic in outline.found
+        if not any(len(turns & set(topic.row.turns)) >= _ALREADY_ASKED_SHARE * len(topic.row.turns) for turns in asked)
+    ]
+
+
+@dataclass(frozen=True)
+class Composer:
+    conversation: Conversation
+    request: Request
+    outline: Outline
+    written: Mapping[Brief, str]  # a part that is not here is quoted
+    labels: Mapping[Brief, str]
+
+    def rows(self) -> list[Row]:
+        rows = [
+            self._row(a.label, "asked", a.topic, round(a.score, 3))
+            if a.topic
+            else Row(label=a.label, origin="asked", status="not_discussed", score=round(a.score, 3))
+            for a in self.outline.asked
+        ]
+        for topic in found_to_show(self.outline, self.request):
+            name = label = self.labels.get(topic.row.brief) or _opening_words(topic)
+            copies = 1
+            while any(row.label.casefold() == label.casefold() for row in rows):
+                copies += 1
+                label = f"{name} ({copies})"
+            rows.append(self._row(label, "found", topic, None))
+        return rows
+
+    def columns(self) -> list[Column]:
+        """A speaker's summary joins their cells in the found topics, so it is the same whatever was asked."""
+        columns = []
+        for speaker in dict.fromkeys(self.request.columns_for(self.conversation).values()):
+            parts = [topic.cells[speaker] for topic in self.outline.found if speaker in topic.cells]
+            if speaker in self.outline.asides:
+                parts = [self.outline.asides[speaker]]
+            summary = self._speaker_summary(parts) if parts else {}
+            columns.append(Column(speaker=speaker, role=self._role(speaker), **summary))
+        return columns
+
+    def overall(self) -> dict[str, Any]:
+        """The `summary` and `style` of the whole conversation: the start of every found topic's."""
+        topics = self.outline.found
+        if not topics:
+            return {}
+        words = max(_OVERALL_WORDS // len(topics), _MIN_WORDS_A_TOPIC)
+        if all(topic.row.brief in self.written for topic in topics):
+            return {"summary": " ".join(_lead(self.written[t.row.brief], words) for t in topics), "style": "written"}
+        keys = (key_exchange(t.row.key, t.scores, t.row.key, words) for t in topics)
+        return {"summary": " ".join(quote_dialogue(key, self.outline.sentences) for key in keys), "style": "quoted"}
+
+    def _row(self, label: str, origin: Literal["asked", "found"], topic: Topic, score: float | None) -> Row:
+        written = self.written.get(topic.row.brief)
+        return Row(
+            label=label,
+            origin=origin,
+            status="discussed",
+            score=score,
+            turns=topic.row.turns,
+            start=self.conversation.turns[topic.row.turns[0]].start,
+            summary=written or quote_dialogue(topic.row.key, self.outline.sentences),
+            style="written" if written else "quoted",
+            speakers=[
+                Cell(speaker=speaker, role=self._role(speaker), turns=cell.turns, **self._speaker_summary([cell]))
+                for speaker, cell in topic.cells.items()
+            ],
+        )
+
+    def _speaker_summary(self, parts: Sequence[Part]) -> dict[str, Any]:
+        """A summary has one style, so one part that failed the check makes all of it quoted."""
+        if all(part.brief in self.written for part in parts):
+            return {"summary": " ".join(dict.fromkeys(self.written[part.brief] for part in parts)), "style": "written"}
+        quotes = dict.fromkeys(quote(part.key, self.outline.sentences) for part in parts)
+        return {"summary": " … ".join(quotes), "style": "quoted"}
+
+    def _role(self, column: str) -> str | None:
+        roles = self.conversation.roles
+        return column if self.request.by == "role" and column in roles.values() else roles.get(column)
+
+
+def _lead(text: str, max_words: int) -> str:
+    kept, *rest = split_sentences(text)
+    for sentence in rest:
+        if len(kept.split()) + len(sentence.split()) > max_words:
+            break
+        kept = f"{kept} {sentence}"
+    return kept
+
+
+def _opening_words(topic: Topic) -> str:
+    """A name for a topic that the writer could not name."""
+    words = trim(max(topic.row.key, key=lambda s: topic.scores[s.position]).text).split()
+    return " ".join(words[:_LABEL_WORDS])[:60].rstrip(".,") + ("…" if len(words) > _LABEL_WORDS else "")

@@ -1,0 +1,107 @@
+"""A conversation's topics with their key sentences: all that is decided before anything is written."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from gistgrid.conversation import Conversation
+from gistgrid.engine import prompts
+from gistgrid.engine.discovery import discover
+from gistgrid.engine.embedder import Embedded, Embedder
+from gistgrid.engine.locator import locate, read_windows
+from gistgrid.engine.network import Layers
+from gistgrid.engine.quotes import key_exchange, key_sentences
+from gistgrid.engine.selector import score_sentences
+from gistgrid.engine.sentences import Passage, Sentence, sentences_of, split_passages
+from gistgrid.engine.words import content_words
+from gistgrid.engine.writer import Brief
+from gistgrid.request import Request
+from gistgrid.weights.config import Thresholds
+
+# A speaker whose best sentence scores less only nods.
+_ADDS_SOMETHING = 0.3
+
+
+@dataclass(frozen=True)
+class Part:
+    """One summary to be: what the writer gets, and what to quote instead."""
+
+    brief: Brief
+    key: list[Sentence]
+    turns: list[int]
+
+
+@dataclass(frozen=True)
+class Topic:
+    row: Part
+    cells: dict[str, Part]
+    scores: prompts.Scores
+
+    @property
+    def parts(self) -> list[Part]:
+        return [self.row, *self.cells.values()]
+
+
+@dataclass(frozen=True)
+class Asked:
+    label: str
+    score: float
+    topic: Topic | None
+
+
+@dataclass(frozen=True)
+class Outline:
+    sentences: list[Sentence]
+    asked: list[Asked]
+    found: list[Topic]
+    asides: dict[str, Part]  # of speakers with no cell in any found topic
+
+
+class Outliner:
+    def __init__(self, embedder: Embedder, locator: Layers, selector: Layers, thresholds: Thresholds) -> None:
+        self._embedder, self._locator, self._selector, self._thresholds = embedder, locator, selector, thresholds
+
+    def outline(self, conversation: Conversation, request: Request) -> Outline:
+        labels = request.topics_for(conversation)
+        passages = split_passages(conversation.turns)
+        if not passages:
+            return Outline([], [Asked(label, 0.0, None) for label in labels], [], {})
+        embedded = self._embedder.embed([[s.text for s in p.sentences] for p in passages])
+        windows = read_windows(self._locator, passages, embedded)
+        groups = discover(self._locator, windows, embedded, self._thresholds.link)
+        # Only now, so that merging speakers does not move the topics.
+        column = request.columns_for(conversation)
+        passages = [Passage(tuple(replace(s, speaker=column[s.speaker]) for s in p.sentences)) for p in passages]
+
+        def topic_of(indices: Sequence[int]) -> Topic:
+            return self._topic([passages[i] for i in indices], [embedded[i] for i in indices])
+
+        asked = []
+        for label, wording in zip(labels, self._embedder.embed([[label] for label in labels]), strict=True):
+            place = locate(self._locator, windows, wording, self._thresholds.passage)
+            discussed = place.score >= self._thresholds.occurs
+            asked.append(Asked(label, place.score, topic_of(place.passages) if discussed else None))
+        found = [topic_of(group) for group in groups]
+        left_out = {p.speaker for p in passages}.difference(*(topic.cells for topic in found))
+        everything = topic_of(range(len(passages))).cells if left_out else {}
+        asides = {speaker: cell for speaker, cell in everything.items() if speaker in left_out}
+        return Outline(sentences_of(passages), asked, found, asides)
+
+    def _topic(self, passages: Sequence[Passage], embedded: Sequence[Embedded]) -> Topic:
+        sentences = sentences_of(passages)
+        scores = score_sentences(self._selector, passages, embedded)
+        floor = min(_ADDS_SOMETHING, max(scores.values()))
+        adding = {s.speaker for s in sentences if scores[s.position] >= floor or len(content_words(s.text)) >= 4}
+        cells = {
+            speaker: Part(
+                Brief(tuple(prompts.cell_source(sentences, scores, speaker)), speaker),
+                key_sentences(sentences, scores, speaker),
+                sorted({s.turn for s in sentences if s.speaker == speaker}),
+            )
+            for speaker in dict.fromkeys(s.speaker for s in sentences if s.speaker in adding)
+        }
+        row = Part(
+            Brief(tuple(prompts.row_source(sentences, scores))),
+            key_exchange(sentences, scores, [s for cell in cells.values() for s in cell.key]),
+            sorted({s.turn for s in sentences}),
+        )
+        return Topic(row, cells, scores)

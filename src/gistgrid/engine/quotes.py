@@ -1,0 +1,106 @@
+"""Quoted summaries: the speakers' key sentences, trimmed of filler."""
+
+import re
+from collections.abc import Sequence
+from itertools import groupby, islice
+
+from gistgrid.engine.prompts import Scores, best_within
+from gistgrid.engine.sentences import Sentence
+from gistgrid.engine.words import content_words
+
+_MAX_SENTENCES = 3
+_MAX_WORDS = 48
+_MAX_EXCHANGE_WORDS = 60
+_SHARE_OF_BEST = 0.55
+
+_HESITATION = re.compile(r"(?<!\S)(?:[Uu][mh]+|[Ee]rm*|[Hh]m+)[,.…]*(?: |$)|(?<=, )(?:you know|like), ")
+_OPENER = re.compile(r"^(?:(?:oh|ah|well|so|anyway|look|listen|now|and|okay so|ok so|right so), )+", re.IGNORECASE)
+_SHORT_ANSWER = re.compile(r"(?:yes|yeah|yep|yup|no|nope|nah|sure|not|neither|both)\b", re.IGNORECASE)
+_CORRECTION = re.compile(
+    r"\b(?:sorry|actually|i mean|i meant|my (?:mistake|bad)|make (?:that|it)|correction|scratch that|"
+    r"misread|misspoke|wrong|wait|hang on)\b|^no\b|, not\b",
+    re.IGNORECASE,
+)
+_FIGURE = re.compile(r"\d|\b(?:mon|tues|wednes|thurs|fri|satur|sun)day\b", re.IGNORECASE)
+
+
+def key_sentences(topic: Sequence[Sentence], scores: Scores, speaker: str) -> list[Sentence]:
+    """The few sentences that carry a speaker's point, and any that corrects a figure in them."""
+    own = [s for s in topic if s.speaker == speaker]
+    ranked = sorted({s.text: s for s in reversed(own)}.values(), key=lambda s: -scores[s.position])
+    strong = [s for s in ranked[:_MAX_SENTENCES] if scores[s.position] >= _SHARE_OF_BEST * scores[ranked[0].position]]
+    return _with_corrections(best_within(strong, scores, _MAX_WORDS), topic)
+
+
+def key_exchange(
+    topic: Sequence[Sentence], scores: Scores, keys: Sequence[Sentence], max_words: int = _MAX_EXCHANGE_WORDS
+) -> list[Sentence]:
+    """The best of the speakers' key sentences, each speaker's best one coming before anyone's second."""
+    best = {s.speaker: s.position for s in sorted(keys, key=lambda s: scores[s.position])}
+    ranks = {s.position: scores[s.position] + (best[s.speaker] == s.position) for s in keys}
+    return _with_corrections(best_within(keys, ranks, max_words), topic)
+
+
+def _with_corrections(chosen: Sequence[Sentence], topic: Sequence[Sentence]) -> list[Sentence]:
+    kept = set(chosen)
+    for sentence in chosen:
+        if _FIGURE.search(sentence.text):
+            later = (s for s in topic if s.speaker == sentence.speaker and s.position > sentence.position)
+            kept.update(_correction(list(islice(later, 4))))
+    return sorted(kept, key=lambda s: s.position)
+
+
+def _correction(following: Sequence[Sentence]) -> list[Sentence]:
+    """The sentences from "Sorry, I misread." to the new figure, if `following` has them."""
+    for i, sentence in enumerate(following):
+        if _CORRECTION.search(sentence.text):
+            if _FIGURE.search(sentence.text):
+                return [sentence]
+            for after in following[i + 1 : i + 2]:
+                if after.turn == sentence.turn and _FIGURE.search(after.text):
+                    return [sentence, after]
+    return []
+
+
+def quote(chosen: Sequence[Sentence], conversation: Sequence[Sentence]) -> str:
+    """One speaker's sentences. An ellipsis marks a gap, and brackets the question that a bare answer needs."""
+    return _join(chosen, conversation, {s.position for s in chosen})
+
+
+def quote_dialogue(chosen: Sequence[Sentence], conversation: Sequence[Sentence]) -> str:
+    """Several speakers' sentences, each under its speaker's name."""
+    shown = {s.position for s in chosen}
+    by_speaker = groupby(sorted(set(chosen), key=lambda s: s.position), key=lambda s: s.speaker)
+    return " ".join(f"{speaker}: “{_join(list(said), conversation, shown)}”" for speaker, said in by_speaker)
+
+
+def _join(chosen: Sequence[Sentence], conversation: Sequence[Sentence], shown: set[int]) -> str:
+    parts = []
+    for i, sentence in enumerate(chosen):
+        if i and chosen[i - 1].position != sentence.position - 1:
+            parts.append("…")
+        cue = _cue(sentence, conversation)
+        if cue and cue.position not in shown:
+            shown.add(cue.position)
+            parts.append(f"[{trim(cue.text)}]")
+        parts.append(trim(sentence.text))
+    return " ".join(parts)
+
+
+def _cue(sentence: Sentence, conversation: Sequence[Sentence]) -> Sentence | None:
+    """The other speaker's sentence that this one answers, if it means little without it."""
+    if not sentence.position or (before := conversation[sentence.position - 1]).speaker == sentence.speaker:
+        return None
+    size = len(content_words(sentence.text))
+    bare_answer = size <= 3 or (size <= 5 and _SHORT_ANSWER.match(sentence.text))
+    needed = bare_answer if before.is_question else size <= 1
+    return before if needed and not sentence.is_question and content_words(before.text) else None
+
+
+def trim(text: str) -> str:
+    """Removes only sounds and openers that cannot change the meaning."""
+    trimmed = _OPENER.sub("", _HESITATION.sub("", text)).strip(" ,")
+    if not trimmed:
+        return text
+    first = trimmed.split()[0]
+    return trimmed[0].upper() + trimmed[1:] if text[0].isupper() and first.islower() else trimmed

@@ -1,0 +1,33 @@
+"""Words that carry content, for comparing one text with another."""
+
+import re
+from functools import lru_cache
+
+import snowballstemmer
+
+_TOKEN = re.compile(r"\d+(?:[.,:]\d+)*|[^\W\d_]+(?:'[a-z]+)?")
+FUNCTION_WORDS = frozenset(
+    """a about after again all also am an and any are as at be because been before being both but by can
+    could did do does doing for from get got had has have having he her here hers him his how i if in into
+    is it its just like me might mine my now of off oh ok okay on or our ours out over really right shall she
+    should so some such than that the their theirs them then there these they this those to too uh um up
+    us very was we well were what when where whether which while who whom why will with would yeah yes you
+    your yours""".split()
+)
+
+
+def tokens(text: str) -> list[str]:
+    """Lower-case words and numbers."""
+    return _TOKEN.findall(text.lower().replace("’", "'"))
+
+
+@lru_cache(maxsize=50_000)
+def stem(word: str) -> str:
+    # A stemmer holds state, so threads cannot share one.
+    return str(snowballstemmer.stemmer("english").stemWord(word))
+
+
+def content_words(text: str) -> set[str]:
+    """The stems of the words that are more than grammar."""
+    bare = ("not" if token.endswith("n't") else token.partition("'")[0] for token in tokens(text))
+    return {stem(word) for word in bare if word not in FUNCTION_WORDS}

@@ -1,0 +1,60 @@
+"""Grids as GitHub-flavoured Markdown."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from gistgrid.grid import Cell, Grid
+from gistgrid.render import wording
+from gistgrid.render.wording import Results
+
+_MARKUP = re.compile(r"[\\`*_\[\]|~#$]|^[-+=]|(?<=^\d)[.)]|(?<=^\d\d)[.)]")
+
+
+def render(results: Results) -> Iterator[str]:
+    for number, (_, grid) in enumerate(results):
+        body = _table(grid) if len(grid.speakers) <= wording.MAX_TABLE_SPEAKERS else _sections(grid)
+        warnings = (f"> Warning: {_escape(warning)}" for warning in grid.warnings)
+        blocks = [f"## {_escape(grid.id)}", *warnings, _escape(grid.summary or ""), *body]
+        yield "\n" * bool(number) + "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _escape(text: str) -> str:
+    text = wording.one_line(text).strip().replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return _MARKUP.sub(r"\\\g<0>", text)
+
+
+def _cell(cell: Cell | None) -> str:
+    return f"{_escape(wording.shown(cell))} ({wording.turn_ranges(cell.turns)})" if cell else ""
+
+
+def _table(grid: Grid) -> list[str]:
+    def line(first: str, rest: Iterable[str]) -> str:
+        return f"| {' | '.join([first, *rest])} |"
+
+    lines = [
+        line("Topic", (_escape(wording.heading(c)) for c in grid.speakers)),
+        line("---", ("---" for _ in grid.speakers)),
+    ]
+    for row in grid.topics:
+        label = f"**{_escape(row.label)}**"
+        if row.status == "not_discussed":
+            lines.append(line(label, (wording.NOT_DISCUSSED * (i == 0) for i in range(max(len(grid.speakers), 1)))))
+        else:
+            lines.append(
+                line(f"{label} ({wording.evidence(row)})", map(_cell, wording.cells_under(row, grid.speakers)))
+            )
+    lines.append(line("*All topics*", (_escape(wording.shown(column)) for column in grid.speakers)))
+    return ["\n".join(lines)]
+
+
+def _sections(grid: Grid) -> list[str]:
+    blocks = []
+    for row in grid.topics:
+        blocks.append(f"### {_escape(row.label)}")
+        if row.status == "not_discussed":
+            blocks.append(wording.NOT_DISCUSSED)
+        else:
+            blocks.append(f"{_escape(row.summary or '')} ({wording.evidence(row)})")
+            blocks.append("\n".join(f"- **{_escape(wording.heading(c))}**: {_cell(c)}" for c in row.speakers))
+    speakers = (f"- **{_escape(wording.heading(c))}**: {_escape(wording.shown(c))}" for c in grid.speakers if c.summary)
+    return [*blocks, "### All topics", "\n".join(speakers)]

@@ -1,0 +1,106 @@
+"""Grids and transcripts for a terminal."""
+
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from rich import box
+from rich.console import Console, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from gistgrid.conversation import Conversation
+from gistgrid.grid import Grid
+from gistgrid.render import wording
+from gistgrid.render.wording import Results
+
+_MIN_COLUMN_WIDTH = 24
+_TOPIC_WIDTH = 16
+
+
+@dataclass(frozen=True)
+class Screen:
+    width: int = 100
+    colour: bool = False
+
+    def draw(self, *parts: RenderableType) -> str:
+        page = io.StringIO()
+        colours = "standard" if self.colour else None
+        console = Console(file=page, width=self.width, force_terminal=self.colour, color_system=colours)  # type: ignore[arg-type]
+        for part in parts:
+            console.print(part)
+        return "".join(f"{line.rstrip()}\n" for line in page.getvalue().splitlines())
+
+
+def render(results: Results, screen: Screen) -> Iterator[str]:
+    for number, (_, grid) in enumerate(results):
+        count = len(grid.speakers)
+        fits = count <= wording.MAX_TABLE_SPEAKERS and screen.width >= _TOPIC_WIDTH + 4 + count * (
+            _MIN_COLUMN_WIDTH + 3
+        )
+        body = [_table(grid)] if fits else _sections(grid)
+        yield "\n" * bool(number) + screen.draw(_text(grid.id, "bold"), _text(grid.summary or ""), *body)
+
+
+def _text(text: str, style: str = "") -> Text:
+    return Text(wording.one_line(text), style, overflow="fold")
+
+
+def _with_evidence(text: Text, evidence: str, separator: str = " ") -> Text:
+    return Text.assemble(text, separator, (f"({evidence})", "dim"), overflow="fold")
+
+
+def _table(grid: Grid) -> Table:
+    table = Table(box=box.SQUARE, show_lines=True, expand=True)
+    table.add_column("Topic", width=_TOPIC_WIDTH)
+    for column in grid.speakers:
+        table.add_column(_text(wording.heading(column)), ratio=1)
+    for row in grid.topics:
+        label = _text(row.label, "bold")
+        if row.status == "not_discussed":
+            table.add_row(label, _text(wording.NOT_DISCUSSED, "italic"))
+            continue
+        cells = (
+            _with_evidence(_text(wording.shown(cell)), wording.turn_ranges(cell.turns)) if cell else ""
+            for cell in wording.cells_under(row, grid.speakers)
+        )
+        table.add_row(_with_evidence(label, wording.evidence(row), "\n"), *cells)
+    # With only found topics, a speaker's summary is their column again.
+    if any(row.origin == "asked" for row in grid.topics):
+        table.add_row(_text("All topics", "italic"), *(_text(wording.shown(column)) for column in grid.speakers))
+    return table
+
+
+def _sections(grid: Grid) -> list[RenderableType]:
+    def entry(name: str, text: Text) -> Padding:
+        return Padding(Text.assemble(_text(f"{name}: ", "bold"), text, overflow="fold"), (0, 0, 0, 2), expand=False)
+
+    parts: list[RenderableType] = []
+    for row in grid.topics:
+        note = wording.NOT_DISCUSSED if row.status == "not_discussed" else wording.evidence(row)
+        parts += ["", _with_evidence(_text(row.label, "bold"), note)]
+        if row.style == "written":
+            parts.append(_text(row.summary or ""))
+        for cell in row.speakers:
+            said = _with_evidence(_text(wording.shown(cell)), wording.turn_ranges(cell.turns))
+            parts.append(entry(wording.heading(cell), said))
+    if any(row.origin == "asked" for row in grid.topics):
+        parts += ["", _text("All topics", "italic")]
+        parts += [entry(wording.heading(c), _text(wording.shown(c))) for c in grid.speakers if c.summary]
+    return parts
+
+
+def transcript(conversation: Conversation, screen: Screen) -> str:
+    """The turns, under the numbers that results cite."""
+    table = Table.grid(padding=(0, 2))
+    table.add_column(justify="right", no_wrap=True)
+    for number, turn in enumerate(conversation.turns):
+        time = "" if turn.start is None else f"[{wording.clock(turn.start)}] "
+        said = Text.assemble((time, "dim"), _text(f"{turn.speaker}: ", "bold"), _text(turn.text), overflow="fold")
+        table.add_row(Text(str(number), "dim"), said)
+    roles = conversation.roles
+    speakers = ", ".join(f"{s} ({roles[s]})" if s in roles else s for s in conversation.speakers)
+    return screen.draw(
+        _text(f"{conversation.id}: {len(conversation.turns)} turns; speakers: {speakers}", "bold"), table
+    )

@@ -1,0 +1,52 @@
+"""How the formats for people word a grid."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+
+from gistgrid.conversation import Conversation
+from gistgrid.grid import Cell, Column, Grid, Row
+
+Results = Iterable[tuple[Conversation, Grid]]
+
+NOT_DISCUSSED = "not discussed"
+MAX_TABLE_SPEAKERS = 3
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+
+
+def one_line(text: str) -> str:
+    """Without line breaks, or the codes that would take over a terminal."""
+    return _CONTROL.sub(" ", text)
+
+
+def shown(holder: Cell | Column) -> str:
+    """One speaker's summary. A quoted row or overall summary already has its marks, around each speaker's words."""
+    return f"“{holder.summary}”" if holder.style == "quoted" else holder.summary or ""
+
+
+def heading(holder: Cell | Column) -> str:
+    adds_to_label = holder.role and holder.role.casefold() != holder.speaker.casefold()
+    return f"{holder.speaker} ({holder.role})" if adds_to_label else holder.speaker
+
+
+def cells_under(row: Row, columns: Sequence[Column]) -> list[Cell | None]:
+    cells = {cell.speaker: cell for cell in row.speakers}
+    return [cells.get(column.speaker) for column in columns]
+
+
+def turn_ranges(turns: Sequence[int]) -> str:
+    """As in "turns 4-9, 21"."""
+    runs = ([turn for _, turn in run] for _, run in groupby(enumerate(turns), key=lambda pair: pair[1] - pair[0]))
+    ranges = ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+    return f"turn {ranges}" if len(turns) == 1 else f"turns {ranges}"
+
+
+def evidence(row: Row) -> str:
+    return turn_ranges(row.turns) + ("" if row.start is None else f", from {clock(row.start)}")
+
+
+def clock(seconds: float) -> str:
+    minutes, second = divmod(int(seconds), 60)
+    hours, minute = divmod(minutes, 60)
+    return f"{hours}:{minute:02}:{second:02}" if hours else f"{minute}:{second:02}"

@@ -1,0 +1,73 @@
+"""Trains the selector to pick the sentences that a cell's summary is made from."""
+
+import random
+from collections.abc import Sequence
+from itertools import count
+from pathlib import Path
+
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
+
+from gistgrid.datasets.labelled import LabelledConversation
+from gistgrid.engine.network import rate_sentences
+from gistgrid.engine.selector import sentence_inputs
+from gistgrid.engine.sentences import Sentence, sentences_of
+from gistgrid.engine.words import content_words
+from gistgrid.training.examples import Example
+from gistgrid.training.layers import TrainableLayers
+from gistgrid.training.loop import Spent, fit
+from gistgrid.training.recipe import Stage
+
+_BATCH_TOPICS = 8
+_MAX_KEY_SENTENCES = 3
+
+
+def covering_sentences(own: Sequence[Sentence], summary: str) -> list[Sentence]:
+    """Greedily, the speaker's sentences whose words best match the summary's, by F1."""
+    wanted = content_words(summary)
+
+    def match(chosen: Sequence[Sentence]) -> float:
+        words = content_words(" ".join(s.text for s in chosen))
+        return len(words & wanted) / (len(words) + len(wanted) + 1)
+
+    chosen: list[Sentence] = []
+    for _ in range(_MAX_KEY_SENTENCES):
+        best = max(own, key=lambda s: (match([*chosen, s]), s.length))
+        if chosen and match([*chosen, best]) <= match(chosen):
+            break
+        chosen.append(best)
+    return chosen
+
+
+def train_selector(
+    conversations: Sequence[LabelledConversation],
+    examples: Sequence[Example],
+    stage: Stage,
+    checkpoint: Path,
+    seed: int,
+) -> tuple[TrainableLayers, Spent]:
+    samples = []
+    for conversation, example in zip(conversations, examples, strict=True):
+        for k, topic in enumerate(conversation.topics):
+            items = [example.items[i] for i in example.on(k)]
+            passages = [item.passage for item in items]
+            sentences = sentences_of(passages)
+            key = {
+                sentence
+                for speaker, summary in topic.by_speaker.items()
+                for sentence in covering_sentences([s for s in sentences if s.speaker == speaker], summary)
+            }
+            vectors, features = map(torch.from_numpy, sentence_inputs(passages, [item.embedded for item in items]))
+            samples.append((vectors, features, torch.tensor([float(s in key) for s in sentences])))
+
+    net = TrainableLayers()
+    rate_sentences(net, *samples[0][:2])
+
+    def loss_of(step: int, _: torch.device) -> Tensor:
+        batch = random.Random(f"{seed} {step}").choices(samples, k=_BATCH_TOPICS)
+        return cross_entropy(
+            torch.cat([rate_sentences(net, v, f) for v, f, _ in batch]), torch.cat([s[2] for s in batch])
+        )
+
+    return net, fit(net.module, count(), loss_of, stage, checkpoint)

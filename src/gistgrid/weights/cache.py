@@ -1,0 +1,94 @@
+"""Converted models in the user's cache: built once, checked on every load, and rebuilt if damaged."""
+
+import hashlib
+import json
+import logging
+import os
+import shutil
+import zlib
+from pathlib import Path
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+from safetensors import SafetensorError
+from safetensors.numpy import save_file
+
+from gistgrid import progress
+from gistgrid.errors import ModelError
+from gistgrid.weights.checkpoint import Checkpoint
+from gistgrid.weights.config import Base
+from gistgrid.weights.hub import fetch_base
+
+log = logging.getLogger(__name__)
+
+CLASSIFIER = "classifier.safetensors"
+_LAYOUT_VERSION = 1  # raise it when the conversion changes
+_CHECKSUMS = "checksums.json"
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("GISTGRID_CACHE") or user_cache_path("gistgrid"))
+
+
+def converted(base: Base, adapter: Path | None = None) -> Path:
+    """A CTranslate2 folder of `base` with `adapter` merged in, and its tokenizer."""
+    digest = hashlib.sha256(f"{_LAYOUT_VERSION} {base.name} {base.revision}".encode())
+    if adapter:
+        digest.update(adapter.read_bytes())
+    folder = cache_folder() / f"{Path(base.name).name}-{digest.hexdigest()[:16]}"
+    if _is_whole(folder):
+        return folder
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{folder}.lock"):
+            if not _is_whole(folder):  # another process may have built it while this one waited
+                if folder.exists():
+                    log.warning("the model cache at %s is damaged; rebuilding it.", folder)
+                _build(base, adapter, folder)
+    except OSError as error:
+        raise ModelError(
+            f"cannot write the model cache at {folder.parent}: {error.strerror or error}. "
+            "Free some space there, or name another folder in GISTGRID_CACHE."
+        ) from error
+    return folder
+
+
+def _build(base: Base, adapter: Path | None, folder: Path) -> None:
+    from gistgrid.weights.convert import convert  # imports torch where that is installed, which is slow
+
+    source = fetch_base(base)
+    partial = folder.with_name(f"{folder.name}.partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    partial.mkdir()
+    try:
+        with progress.bar(f"Preparing {base.name}", (source / "model.safetensors").stat().st_size) as advance:
+            checkpoint = Checkpoint(source, adapter, on_read=advance)
+            convert(checkpoint, partial)
+        if checkpoint.config["model_type"] == "roberta":  # its last layer is not part of the encoder
+            head = {part: checkpoint[f"classifier.out_proj.{part}"] for part in ("weight", "bias")}
+            save_file(head, partial / CLASSIFIER, {label: i for i, label in checkpoint.config["id2label"].items()})
+        shutil.copyfile(source / "tokenizer.json", partial / "tokenizer.json")
+        (partial / _CHECKSUMS).write_text(json.dumps({path.name: _checksum(path) for path in partial.iterdir()}))
+        shutil.rmtree(folder, ignore_errors=True)
+        partial.rename(folder)
+    except (SafetensorError, ValueError, KeyError) as error:
+        remedy = f"Delete {source.parent.parent} and run again." if base.revision else "Replace it."
+        raise ModelError(f"the copy of {base.name} in {source} is damaged ({error}). {remedy}") from error
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+def _is_whole(folder: Path) -> bool:
+    try:
+        checksums = json.loads((folder / _CHECKSUMS).read_bytes())
+        return "model.bin" in checksums and all(_checksum(folder / name) == checksums[name] for name in checksums)
+    except (OSError, ValueError, TypeError):
+        return False
+
+
+def _checksum(path: Path) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            checksum = zlib.crc32(block, checksum)
+    return checksum
