@@ -13,7 +13,7 @@ _NAMES_LISTED = 12
 
 def with_roles(conversations: Sequence[Conversation], assignments: Sequence[str]) -> list[Conversation]:
     known = [speaker for conversation in conversations for speaker in conversation.speakers]
-    roles = {}
+    roles: dict[str, str] = {}
     for assignment in assignments:
         name, _, role = (part.strip() for part in assignment.rpartition("="))
         if not name or not role:

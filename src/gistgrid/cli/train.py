@@ -11,6 +11,8 @@ from typer import Argument, Option
 
 from gistgrid.errors import GistgridError
 
+_TRAIN_EXTRA = ("torch", "transformers", "peft", "accelerate", "threadpoolctl")
+
 
 def train(
     recipe: Annotated[str, Argument(metavar="RECIPE", help="default-en, or a TOML file.")],
@@ -24,7 +26,7 @@ def train(
     device: Annotated[Literal["cpu", "cuda"], Option(help="Where the writer trains.")] = "cpu",
 ) -> None:
     """Train a model. After an interruption, the same command goes on where it stopped."""
-    if missing := [name for name in ("torch", "transformers", "peft", "accelerate") if not find_spec(name)]:
+    if missing := [name for name in _TRAIN_EXTRA if not find_spec(name)]:
         raise GistgridError(f"training needs {missing[0]}. In gistgrid's checkout, run: pip install '.[train]'")
     from gistgrid.datasets.labelled import read_training_data
     from gistgrid.training.recipe import read_recipe

@@ -7,11 +7,12 @@ from typing import Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from gistgrid.conversation import Conversation, Turn
+from gistgrid.conversation import Conversation, Name, Turn
 from gistgrid.errors import InputError
 from gistgrid.readers.native import records, validate
 from gistgrid.readers.source import open_source
 
+MIN_VERDICTS = 20
 _LAYOUT = "See docs/training.md for the layout."
 
 
@@ -49,9 +50,15 @@ class Verdict(BaseModel):
 
     source: list[Turn] = Field(min_length=1)  # one sentence each
     speaker: str | None = None
-    summary: str = Field(min_length=1)
+    summary: Name
     log_probability: float
     wrong: bool
+
+    @model_validator(mode="after")
+    def _speaker_speaks(self) -> Self:
+        if self.speaker is not None and all(turn.speaker != self.speaker for turn in self.source):
+            raise ValueError(f"speaker {self.speaker!r} has no sentence in the source")
+        return self
 
 
 @dataclass(frozen=True)
@@ -73,7 +80,10 @@ def read_training_data(paths: Sequence[Path], validation: Path | None) -> Traini
         raise InputError(
             f"training needs labelled conversations: at least one to learn from and one to tune on. {_LAYOUT}"
         )
-    return TrainingData(training, held_out, [record for record in found if isinstance(record, Verdict)])
+    verdicts = [record for record in found if isinstance(record, Verdict)]
+    if 0 < len(verdicts) < MIN_VERDICTS:
+        raise InputError(f"the checker needs at least {MIN_VERDICTS} verdicts, and {len(verdicts)} were given")
+    return TrainingData(training, held_out, verdicts)
 
 
 def read_labelled(path: Path) -> Iterator[LabelledConversation | Verdict]:

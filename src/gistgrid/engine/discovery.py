@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gistgrid.engine.embedder import Embedded, unit
 from gistgrid.engine.locator import Window
@@ -30,7 +31,7 @@ def discover(
     return sorted(sorted(group) for group in groups)
 
 
-def _group_window(net: Layers, window: Window, wanted: Floats, threshold: float) -> list[Group]:
+def _group_window(net: Layers, window: Window, wanted: NDArray[np.bool], threshold: float) -> list[Group]:
     """Average-link clustering on the chance that two passages share a topic."""
     groups = [[i] for i in window.core if wanted[i]]
     inside = [i - window.start for (i,) in groups]

@@ -16,7 +16,7 @@ _SHARE_OF_BEST = 0.55
 _HESITATION = re.compile(r"(?<!\S)(?:[Uu][mh]+|[Ee]rm*|[Hh]m+)[,.…]*(?: |$)|(?<=, )(?:you know|like), ")
 _OPENER = re.compile(r"^(?:(?:oh|ah|well|so|anyway|look|listen|now|and|okay so|ok so|right so), )+", re.IGNORECASE)
 _SHORT_ANSWER = re.compile(r"(?:yes|yeah|yep|yup|no|nope|nah|sure|not|neither|both)\b", re.IGNORECASE)
-_CORRECTION = re.compile(
+CORRECTION = re.compile(
     r"\b(?:sorry|actually|i mean|i meant|my (?:mistake|bad)|make (?:that|it)|correction|scratch that|"
     r"misread|misspoke|wrong|wait|hang on)\b|^no\b|, not\b",
     re.IGNORECASE,
@@ -53,7 +53,7 @@ def _with_corrections(chosen: Sequence[Sentence], topic: Sequence[Sentence]) -> 
 def _correction(following: Sequence[Sentence]) -> list[Sentence]:
     """The sentences from "Sorry, I misread." to the new figure, if `following` has them."""
     for i, sentence in enumerate(following):
-        if _CORRECTION.search(sentence.text):
+        if CORRECTION.search(sentence.text):
             if _FIGURE.search(sentence.text):
                 return [sentence]
             for after in following[i + 1 : i + 2]:

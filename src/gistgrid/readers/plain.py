@@ -8,7 +8,7 @@ from gistgrid.conversation import Conversation, Turn
 from gistgrid.errors import InputError
 from gistgrid.readers.source import Source
 
-_TIME = r"\d{1,3}:\d\d(?::\d\d)?(?:[.,]\d{1,3})?(?: ?[AaPp][Mm])?"
+_TIME = r"\d{1,3}:\d\d(?::\d\d)?(?:[.,]\d{1,3})?(?:[ ]?[AaPp][Mm])?"
 _LABELLED = re.compile(
     rf"""(?:[-*•>]\ )?
     (?:[\[(]?(?P<before>{_TIME})[\])]?\ ?(?:[-–]\ )?)?

@@ -47,7 +47,8 @@ def _fields(grid: Grid) -> Iterator[dict[str, object]]:
         **{"overall_summary": grid.summary, "overall_style": grid.style, "warnings": "; ".join(grid.warnings)},
     }
     # A conversation with no topic or no speaker to show still gets a line.
-    for row in grid.topics or [None]:
+    rows: list[Row | None] = [*grid.topics]
+    for row in rows or [None]:
         topic = shared | (_row_fields(row) if row else {})
         cells = cells_under(row, grid.speakers) if row else [None] * len(grid.speakers)
         for column, cell in zip(grid.speakers, cells, strict=True):

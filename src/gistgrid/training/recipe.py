@@ -41,6 +41,13 @@ class CheckerStage(Config, frozen=True):
     max_wrong_share: float = Field(gt=0, lt=1)
 
 
+class CardNotes(Config, frozen=True):
+    """What the model card says that a run cannot measure."""
+
+    licences: str = ""
+    known_failures: tuple[str, ...] = ()
+
+
 class Recipe(Config, frozen=True):
     name: str
     seed: int = 0
@@ -48,6 +55,7 @@ class Recipe(Config, frozen=True):
     selector: Stage
     writer: WriterStage
     checker: CheckerStage
+    card: CardNotes = CardNotes()
 
     def within(self, max_steps: int | None, max_minutes: float | None) -> "Recipe":
         """The recipe with no stage longer than this."""

@@ -107,9 +107,9 @@ def _batches(samples: Sequence[Encoded], size: int, seed: int) -> Iterator[Seque
 
 def save_adapter(model: nn.Module, path: Path) -> None:
     """In the layout that weights.checkpoint merges."""
-    tensors = {}
+    tensors: dict[str, Tensor] = {}
     for name, layer in model.named_modules():
         if isinstance(layer, LoraLayer):
-            tensors[f"{name}.down"] = layer.lora_A["default"].weight
-            tensors[f"{name}.up"] = layer.lora_B["default"].weight * layer.scaling["default"]
+            tensors[f"{name}.down"] = layer.lora_A.get_parameter("default.weight")
+            tensors[f"{name}.up"] = layer.lora_B.get_parameter("default.weight") * layer.scaling["default"]
     save_file({name: tensor.detach().half().cpu() for name, tensor in tensors.items()}, path)

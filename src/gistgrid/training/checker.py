@@ -1,0 +1,68 @@
+"""Trains the checker, a logistic regression, on verdicts about the writer's own summaries."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import save_file
+
+from gistgrid.datasets.labelled import Verdict
+from gistgrid.engine.checker import Entailer, evidence
+from gistgrid.engine.sentences import Sentence
+from gistgrid.engine.writer import Brief, Draft
+from gistgrid.weights.checkpoint import Floats
+
+_FOLDS = 10
+_RIDGE = 8.0
+_NEWTON_STEPS = 15
+
+
+def train_checker(
+    verdicts: Sequence[Verdict], entailer: Entailer, max_wrong_share: float, path: Path
+) -> tuple[float, dict[str, float]]:
+    """Saves the weights. Gives the threshold, and the cross-validated scores (out of 100) at it."""
+    signs = np.array([list(evidence(*as_written(v), entailer).values()) for v in verdicts], np.float32)
+    right = np.array([not v.wrong for v in verdicts], np.float32)
+    # Folds are runs of verdicts, since neighbours come from one conversation.
+    chances = np.zeros_like(right)
+    for fold in np.array_split(np.arange(len(right)), _FOLDS):
+        weight, bias = _regress(np.delete(signs, fold, axis=0), np.delete(right, fold))
+        chances[fold] = _sigmoid(signs[fold] @ weight + bias)
+    threshold = lowest_safe_threshold(chances, right, max_wrong_share)
+    weight, bias = _regress(signs, right)
+    save_file({"faithful.weight": weight[:, None], "faithful.bias": bias}, path)
+    passed = chances >= threshold
+    return threshold, {
+        "wrong_unchecked": 100 * float(1 - right.mean()),
+        "passed": 100 * float(passed.mean()),
+        "wrong_of_passed": 100 * float((1 - right[passed]).sum() / max(passed.sum(), 1)),
+    }
+
+
+def as_written(verdict: Verdict) -> tuple[Draft, Brief]:
+    source = tuple(Sentence(i, i, turn.speaker, turn.text) for i, turn in enumerate(verdict.source))
+    return Draft(verdict.summary, "", verdict.log_probability, finished=True), Brief(source, verdict.speaker)
+
+
+def lowest_safe_threshold(chances: Floats, right: Floats, max_wrong_share: float) -> float:
+    """Above 1, so that nothing passes, if no threshold is safe."""
+    safe = (t for t in np.arange(0.5, 1, 0.01) if (chances >= t).any())
+    return next((round(float(t), 2) for t in safe if 1 - right[chances >= t].mean() <= max_wrong_share), 1.01)
+
+
+def _regress(signs: Floats, right: Floats) -> tuple[Floats, Floats]:
+    """Fitted on standardized signs, so that the ridge weighs them alike; the result is for raw ones."""
+    mean, spread = signs.mean(axis=0), signs.std(axis=0) + 1e-3
+    inputs = np.column_stack([(signs - mean) / spread, np.ones(len(signs))])
+    ridge = np.diag([*[_RIDGE] * signs.shape[1], 0.1])
+    solution = np.zeros(inputs.shape[1])
+    for _ in range(_NEWTON_STEPS):
+        chances = _sigmoid(inputs @ solution)
+        curvature = (inputs.T * chances * (1 - chances)) @ inputs + ridge
+        solution -= np.linalg.solve(curvature, inputs.T @ (chances - right) + ridge @ solution)
+    weight = solution[:-1] / spread
+    return weight.astype(np.float32), (solution[-1:] - weight @ mean).astype(np.float32)
+
+
+def _sigmoid(logits: Floats) -> Floats:
+    return np.asarray((np.tanh(logits / 2) + 1) / 2)
