@@ -21,7 +21,6 @@ def unsupported_facts(text: str, brief: Brief) -> list[str]:
     """The numbers, dates and names in `text` that its source lacks."""
     said = " ".join(f"{s.speaker} {s.text}" for s in brief.source)
     figures = {*_FIGURE.findall(said), *re.findall(r"\d+%", said.replace(" percent", "%"))} | set(_AMOUNT.findall(said))
-    figures |= {amount for amount in _AMOUNT.findall(text) if amount[0] in figures and amount[1:] in figures}
     stems = {stem(word.partition("'")[0]) for word in tokens(said)}
     capitalized = (word for sentence in split_sentences(text) for word in sentence.split()[1:] if word[0].isupper())
     words = [*(w for word in capitalized for w in tokens(word)), *(w for w in tokens(text) if w in _COUNTS_AND_DATES)]

@@ -39,10 +39,10 @@ class GridModel:
         # All are prepared now, so that after any first run every style works offline.
         self._writer_folder = converted(config.writer, folder / layout.WRITER)
         self._entailer_folder = converted(config.entailer)
-        self._outliner = Outliner(Embedder(converted(config.encoder), device), locator, selector, config.thresholds)
+        self.outliner = Outliner(Embedder(converted(config.encoder), device), locator, selector, config.thresholds)
 
     @cached_property
-    def _writer(self) -> Writer:
+    def writer(self) -> Writer:
         return Writer(self._writer_folder, self._device)
 
     @cached_property
@@ -51,13 +51,13 @@ class GridModel:
 
     def summarize(self, conversations: Sequence[Conversation], request: Request) -> list[Grid]:
         languages = [detect_language(c.turns) for c in conversations]
-        outlines = [self._outliner.outline(c, request) for c in conversations]
+        outlines = [self.outliner.outline(c, request) for c in conversations]
         readable = [o for o, language in zip(outlines, languages, strict=True) if language == self.config.language]
         if request.style == "quoted":
             to_name = [topic.row.brief for o in readable for topic in found_to_show(o, request)]
-            drafts = self._writer.name(to_name) if to_name else {}
+            drafts = self.writer.name(to_name) if to_name else {}
         else:
-            drafts = self._writer.write([brief for o in readable for brief in _briefs(o)])
+            drafts = self.writer.write([brief for o in readable for brief in _briefs(o)])
         written, labels = self._choose(drafts, request.style), _labels(drafts)
         grids = []
         for conversation, outline, language in zip(conversations, outlines, languages, strict=True):

@@ -64,7 +64,8 @@ def read(source: Source) -> Conversation:
                 doubtful.append(line.number)
         else:
             left_out.append(line.number)
-    if not turns:
+    # A lone label far down is a colon in some other layout, such as a chat export.
+    if not turns or (len(turns) == 1 and len(left_out) > 1):
         raise InputError(
             f"{source.name}: no speakers were found. Start each turn with a name and a colon: `Ana: Hello`."
         )

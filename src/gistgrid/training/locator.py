@@ -90,7 +90,8 @@ def tune_locator(net: Layers, examples: Sequence[Example]) -> tuple[dict[str, fl
         # Saying "not discussed" of a topic that was is the worse error: the user looks no further.
         return float(1.3 * np.mean(present >= threshold) + np.mean(absent < threshold))
 
-    occurs = max(np.arange(0.2, 0.8, 0.025), key=balance) if len(absent) else 0.5
+    # No higher than a half: on unfamiliar conversations present topics score lower than they do here.
+    occurs = max(np.arange(0.2, 0.51, 0.025), key=balance) if len(absent) else 0.5
 
     def passage_f1(threshold: float) -> float:
         places = [(locate(net, w, wording, threshold), wanted) for w, wording, wanted in asked]

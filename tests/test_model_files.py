@@ -1,0 +1,71 @@
+"""The first run, the cache and model folders."""
+
+import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from conftest import EXAMPLE, run
+
+import gistgrid
+from gistgrid.weights.config import find_model
+
+ARGUMENTS = ("summarize", EXAMPLE, "--style", "quoted", "--topic", "wifi", "--format", "jsonl")
+
+
+@pytest.fixture(scope="module")
+def first_runs(tmp_path_factory):
+    cache = tmp_path_factory.mktemp("cache")
+    with ThreadPoolExecutor() as pool:
+        yield cache, list(pool.map(lambda _: run(*ARGUMENTS, GISTGRID_CACHE=cache), range(2)))
+    shutil.rmtree(cache)
+
+
+def test_two_first_runs_at_once_both_succeed(first_runs):
+    _, (one, other) = first_runs
+    assert (one.returncode, other.returncode) == (0, 0)
+    assert one.stdout == other.stdout
+    assert json.loads(one.stdout)["topics"][0]["status"] == "discussed"
+
+
+def test_the_cache_alone_is_enough_offline(first_runs, tmp_path):
+    cache, (first, _) = first_runs
+    assert run(*ARGUMENTS, GISTGRID_CACHE=cache, HF_HUB_CACHE=tmp_path, HF_HUB_OFFLINE=1).stdout == first.stdout
+
+
+def test_a_damaged_cache_is_named_and_rebuilt(first_runs):
+    cache, (first, _) = first_runs
+    with next(cache.glob("all-MiniLM*/model.bin")).open("r+b") as file:
+        file.seek(5_000_000)
+        file.write(b"damage")
+    done = run(*ARGUMENTS, GISTGRID_CACHE=cache)
+    assert "is damaged; rebuilding it" in done.stderr
+    assert done.stdout == first.stdout
+
+
+def test_a_first_run_with_no_network_names_the_remedy(tmp_path):
+    done = run(*ARGUMENTS, GISTGRID_CACHE=tmp_path / "ours", HF_HUB_CACHE=tmp_path / "hub", HF_HUB_OFFLINE=1)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "cannot download" in done.stderr and "The first run needs the network" in done.stderr
+
+
+def test_a_cache_that_cannot_be_written_names_the_remedy(tmp_path):
+    (tmp_path / "file").touch()
+    done = run(*ARGUMENTS, GISTGRID_CACHE=tmp_path / "file" / "cache")
+    assert done.returncode == 1 and "name another folder in GISTGRID_CACHE" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("locator.safetensors", "half a file", "locator.safetensors: the weights are missing or damaged"),
+        ("config.json", '{"format": 2}', "format 2 is newer than this gistgrid"),
+        ("config.json", '{"model_type": "bart"}', "not a gistgrid model"),
+        ("config.json", "{", "not a gistgrid model"),
+    ],
+)
+def test_a_bad_model_folder_names_the_file(tmp_path, name, content, message):
+    folder = shutil.copytree(find_model("default"), tmp_path / "model")
+    (folder / name).write_text(content)
+    with pytest.raises(gistgrid.GistgridError, match=message):
+        gistgrid.Summarizer(model=folder)

@@ -1,0 +1,110 @@
+"""Sentences, quotes, prompts and the rules on written summaries."""
+
+import pytest
+from conftest import conversation_of
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gistgrid import Turn
+from gistgrid.engine import prompts
+from gistgrid.engine.facts import keeps_rules, unsupported_facts
+from gistgrid.engine.language import detect_language
+from gistgrid.engine.quotes import key_sentences, quote, trim
+from gistgrid.engine.sentences import MAX_SENTENCE_WORDS, sentences_of, split_passages, split_sentences
+from gistgrid.engine.writer import Brief, Draft
+
+TEXT = st.lists(st.sampled_from(["and", "Dr.", "it", "ends.", "so,", "why?", "x" * 300, "好。", "\n"]), max_size=300)
+
+
+def sentences(*lines):
+    return sentences_of(split_passages(conversation_of(*lines).turns))
+
+
+@given(st.lists(TEXT.map(" ".join) | st.text()))
+def test_passages_hold_every_character_of_every_turn(texts):
+    found = sentences_of(split_passages([Turn(speaker="A", text=text) for text in texts]))
+    assert [s.position for s in found] == list(range(len(found)))
+    assert all(len(s.text.split()) <= MAX_SENTENCE_WORDS for s in found)
+    for turn, text in enumerate(texts):
+        assert "".join("".join(s.text.split()) for s in found if s.turn == turn) == "".join(text.split())
+
+
+def test_abbreviations_and_decimals_end_no_sentence():
+    assert split_sentences("Dr. Okoye charged $3.50. Why?") == ["Dr. Okoye charged $3.50.", "Why?"]
+
+
+@pytest.mark.parametrize(
+    ("said", "trimmed"),
+    [
+        ("Um, so, the lid is, like, broken.", "The lid is, broken."),
+        ("Well, I like it.", "I like it."),
+        ("No, the ER was closed.", "No, the ER was closed."),
+        ("Um.", "Um."),
+    ],
+)
+def test_trimming_removes_only_filler(said, trimmed):
+    assert trim(said) == trimmed
+
+
+def test_a_bare_answer_is_quoted_with_its_question():
+    said = sentences("Agent: Shall I cancel the order?", "Customer: Yes.")
+    assert quote(said[1:], said) == "[Shall I cancel the order?] Yes."
+
+
+def test_a_quoted_figure_brings_its_correction():
+    said = sentences("Agent: The fee is $40.", "Customer: Oh.", "Agent: Sorry, I misread. It is $14.")
+    scores = {0: 0.9, 1: 0.1, 2: 0.1, 3: 0.1}
+    assert quote(key_sentences(said, scores, "Agent"), said) == "The fee is $40. … Sorry, I misread. It is $14."
+
+
+@given(st.lists(st.sampled_from(["spk_0", "spk_1", "+44 7700 900123", "Speaker B", "Ana", "客服"]), min_size=1))
+def test_odd_labels_are_hidden_from_the_writer_and_restored(labels):
+    aliases = prompts.Aliases(sentences(*(f"{label}: Hello." for label in labels)))
+    text = " thanks ".join(labels)
+    assert aliases.hide(text).replace(" ", "").isalpha() and aliases.hide(text).isascii()
+    assert aliases.restore(aliases.hide(text)) == text
+
+
+def test_a_cell_prompt_marks_the_other_speakers_words():
+    said = sentences("Ana: It broke.", "Bo: I will fix it.")
+    prompt = prompts.cell_prompt(said, "Bo", prompts.Aliases(said))
+    assert prompt == "Summarize what Bo says. (Ana: It broke.) Bo: I will fix it."
+
+
+BRIEF = Brief(tuple(sentences("Ana: I paid $39 for 12 mugs on Monday.", "Bo: I will ask Priya.")), "Ana")
+
+
+@pytest.mark.parametrize(
+    ("summary", "unsupported"),
+    [
+        ("Ana paid $39 for 12 mugs on Monday, and Bo will ask Priya.", set()),
+        ("Ana paid $93.", {"93", "$93"}),
+        ("Ana paid $12.", {"$12"}),
+        ("Ana paid £39.", {"£", "£39"}),
+        ("Ana paid on Tuesday.", {"tuesday"}),
+        ("Ana paid twice and will ask Omar.", {"twice", "omar"}),
+    ],
+)
+def test_numbers_dates_and_names_must_be_in_the_source(summary, unsupported):
+    assert set(unsupported_facts(summary, BRIEF)) == unsupported
+
+
+@pytest.mark.parametrize(
+    ("summary", "finished", "kept"),
+    [("Ana paid for mugs.", True, True), ("Bo paid for mugs.", True, False), ("Ana paid for", False, False)],
+)
+def test_a_cell_must_be_whole_and_about_its_speaker(summary, finished, kept):
+    assert keeps_rules(Draft(summary, "", -0.1, finished), BRIEF) is kept
+
+
+@pytest.mark.parametrize(
+    ("text", "language"),
+    [
+        ("I was charged twice and I want one of them back.", "en"),
+        ("ok thx", "en"),
+        ("我的订单还没有发货，请帮我查一下。", "zh"),
+        ("Me han cobrado dos veces y quiero que me devuelvan el dinero cuanto antes.", "es"),
+    ],
+)
+def test_language(text, language):
+    assert detect_language([Turn(speaker="A", text=text)]) == language
