@@ -108,3 +108,14 @@ def test_a_cell_must_be_whole_and_about_its_speaker(summary, finished, kept):
 )
 def test_language(text, language):
     assert detect_language([Turn(speaker="A", text=text)]) == language
+
+
+def test_an_unpunctuated_question_is_quoted_with_its_answer():
+    said = sentences("Ana: can i book it today", "Bo: Unfortunately not, the form only opens on Friday.")
+    assert quote(said[1:], said) == "[can i book it today] Unfortunately not, the form only opens on Friday."
+
+
+def test_a_quote_keeps_what_its_pronoun_refers_to():
+    said = sentences("Bo: The sofa ships in May.", "Ana: Fine.", "Bo: The lamp is in stock. It comes on Friday.")
+    scores = {0: 0.9, 1: 0.1, 2: 0.1, 3: 0.9}
+    assert key_sentences(said, scores, "Bo") == [said[0], said[2], said[3]]

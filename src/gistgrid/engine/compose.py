@@ -13,6 +13,7 @@ from gistgrid.grid import Cell, Column, Row
 from gistgrid.request import Request
 
 _OVERALL_WORDS = 90
+_OVERALL_SENTENCES = 5
 _MIN_WORDS_A_TOPIC = 25
 _LABEL_WORDS = 6
 # A found topic this far inside an asked one would repeat its row.
@@ -70,10 +71,11 @@ class Composer:
         topics = self.outline.found
         if not topics:
             return {}
-        words = max(_OVERALL_WORDS // len(topics), _MIN_WORDS_A_TOPIC)
         if all(topic.row.brief in self.written for topic in topics):
+            words = max(_OVERALL_WORDS // len(topics), _MIN_WORDS_A_TOPIC)
             return {"summary": " ".join(_lead(self.written[t.row.brief], words) for t in topics), "style": "written"}
-        keys = (key_exchange(t.row.key, t.scores, t.row.key, words) for t in topics)
+        count = max(_OVERALL_SENTENCES // len(topics), 1)
+        keys = (key_exchange(t.row.key, t.scores, t.row.key, count) for t in topics)
         return {"summary": " ".join(quote_dialogue(key, self.outline.sentences) for key in keys), "style": "quoted"}
 
     def _row(self, label: str, origin: Literal["asked", "found"], topic: Topic, score: float | None) -> Row:

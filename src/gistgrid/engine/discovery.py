@@ -11,8 +11,10 @@ from gistgrid.engine.network import Layers
 from gistgrid.weights.checkpoint import Floats
 
 _ON_TOPIC = 0.4
-_MIN_TOPIC_WORDS = 8  # content words; less is a stray remark, and joins its closest topic
-_SAME_TOPIC_COSINE = 0.62
+# In content words. Less is a stray remark, and joins its closest topic.
+_MIN_TOPIC_WORDS = 8
+_MIN_TOPIC_WORDS_IF_LONG = 20
+_SAME_TOPIC_COSINE = 0.55
 _CONTINUATION_BONUS = 0.2
 _MAX_TOPICS = 12
 
@@ -25,13 +27,16 @@ def discover(
     """Each topic's passages, in order of first appearance. Only small talk is in none."""
     on_topic = np.concatenate([net.sigmoid(w.structure.on_topic[w.inner]) for w in windows])
     wanted = on_topic >= min(_ON_TOPIC, on_topic.max())
-    groups = [group for window in windows for group in _group_window(net, window, wanted, link_threshold)]
+    min_words = _MIN_TOPIC_WORDS if len(windows) == 1 else _MIN_TOPIC_WORDS_IF_LONG
+    groups = [group for window in windows for group in _group_window(net, window, wanted, link_threshold, min_words)]
     if len(windows) > 1:
         groups = _join_across_windows(net, groups, windows, embedded)
     return sorted(sorted(group) for group in groups)
 
 
-def _group_window(net: Layers, window: Window, wanted: NDArray[np.bool], threshold: float) -> list[Group]:
+def _group_window(
+    net: Layers, window: Window, wanted: NDArray[np.bool], threshold: float, min_words: int
+) -> list[Group]:
     """Average-link clustering on the chance that two passages share a topic."""
     groups = [[i] for i in window.core if wanted[i]]
     inside = [i - window.start for (i,) in groups]
@@ -42,7 +47,7 @@ def _group_window(net: Layers, window: Window, wanted: NDArray[np.bool], thresho
         keep, drop = divmod(int(links.argmax()), len(groups))
         if links[keep, drop] < threshold:
             drop = int(np.argmin(words))
-            if words[drop] >= _MIN_TOPIC_WORDS:
+            if words[drop] >= min_words:
                 break
             keep = int(links[drop].argmax())
         merged = np.average(links[[keep, drop]], axis=0, weights=[len(groups[keep]), len(groups[drop])])

@@ -40,23 +40,22 @@ class Embedder:
     def embed(self, texts: Sequence[Sequence[str]]) -> list[Embedded]:
         """Each text is given as its sentences."""
         encodings = self._tokenizer.encode_batch([list(text) for text in texts], is_pretokenized=True)
-        states = encode(self._encoder, [e.ids for e in encodings], "last_hidden_state")
+        states = self._encode([e.ids for e in encodings])
         embedded = {i: _pool(texts[i], encodings[i].word_ids, own) for i, own in states}
         return [embedded[i] for i in range(len(texts))]
 
+    def _encode(self, inputs: Sequence[list[int]]) -> Iterator[tuple[int, Floats]]:
+        """Each input's index and its tokens' states, in no set order.
 
-def encode(encoder: ctranslate2.Encoder, inputs: Sequence[list[int]], output: str) -> Iterator[tuple[int, Floats]]:
-    """Each input's index and its part of the encoder's `output`, in no set order.
-
-    Batches of equal length need no padding, so a result does not depend on the other inputs.
-    """
-    by_length = sorted(range(len(inputs)), key=lambda i: len(inputs[i]))
-    for length, group in groupby(by_length, key=lambda i: len(inputs[i])):
-        indices, size = list(group), _BATCH_TOKENS // length
-        for start in range(0, len(indices), size):
-            batch = indices[start : start + size]
-            values = getattr(encoder.forward_batch([inputs[i] for i in batch]), output)
-            yield from zip(batch, np.array(values.to_device(ctranslate2.Device.cpu)), strict=True)
+        Batches of equal length need no padding, so a result does not depend on the other inputs.
+        """
+        by_length = sorted(range(len(inputs)), key=lambda i: len(inputs[i]))
+        for length, group in groupby(by_length, key=lambda i: len(inputs[i])):
+            indices, size = list(group), _BATCH_TOKENS // length
+            for start in range(0, len(indices), size):
+                batch = indices[start : start + size]
+                states = self._encoder.forward_batch([inputs[i] for i in batch]).last_hidden_state
+                yield from zip(batch, np.array(states.to_device(ctranslate2.Device.cpu)), strict=True)
 
 
 def _pool(sentences: Sequence[str], sentence_of_token: list[int | None], states: Floats) -> Embedded:

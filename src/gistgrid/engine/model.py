@@ -8,7 +8,7 @@ import ctranslate2
 import numpy as np
 
 from gistgrid.conversation import Conversation
-from gistgrid.engine.checker import Checker, Entailer
+from gistgrid.engine.checker import faithfulness
 from gistgrid.engine.compose import Composer, found_to_show
 from gistgrid.engine.embedder import Embedder
 from gistgrid.engine.facts import keeps_rules, unsupported_facts
@@ -32,22 +32,17 @@ class GridModel:
             raise ModelError("no CUDA device was found; use the device cpu")
         self._device = device
         self.config = config = layout.read_config(folder)
-        locator, selector, self._checker_net, _ = (
+        locator, selector, self._checker, _ = (
             Layers(np, read_tensors(folder / name))
             for name in (layout.LOCATOR, layout.SELECTOR, layout.CHECKER, layout.WRITER)
         )
-        # All are prepared now, so that after any first run every style works offline.
+        # Prepared now, so that after any first run every style works offline.
         self._writer_folder = converted(config.writer, folder / layout.WRITER)
-        self._entailer_folder = converted(config.entailer)
         self.outliner = Outliner(Embedder(converted(config.encoder), device), locator, selector, config.thresholds)
 
     @cached_property
     def writer(self) -> Writer:
         return Writer(self._writer_folder, self._device)
-
-    @cached_property
-    def _checker(self) -> Checker:
-        return Checker(Entailer(self._entailer_folder, self._device), self._checker_net)
 
     def summarize(self, conversations: Sequence[Conversation], request: Request) -> list[Grid]:
         languages = [detect_language(c.turns) for c in conversations]
@@ -88,7 +83,7 @@ class GridModel:
             else:
                 # Only the likeliest: each further try is a further chance for the checker to err.
                 shown = (
-                    d for d in lawful[:1] if self._checker.faithfulness(d, brief) >= self.config.thresholds.faithful
+                    d for d in lawful[:1] if faithfulness(self._checker, d, brief) >= self.config.thresholds.faithful
                 )
             if draft := next(shown, None):
                 chosen[brief] = draft.text

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import groupby, islice
+from itertools import groupby, islice, pairwise
 
 from gistgrid.engine.prompts import Scores, best_within
 from gistgrid.engine.sentences import Sentence
@@ -10,13 +10,19 @@ from gistgrid.engine.words import content_words
 
 _MAX_SENTENCES = 3
 _MAX_WORDS = 48
-_MAX_EXCHANGE_WORDS = 60
+_MAX_EXCHANGE_SENTENCES = 4
 _SHARE_OF_BEST = 0.55
+_STANDS_ALONE_WORDS = 8  # content words
 
 _HESITATION = re.compile(r"(?<!\S)(?:[Uu][mh]+|[Ee]rm*|[Hh]m+)[,.…]*(?: |$)|(?<=, )(?:you know|like), ")
 _OPENER = re.compile(r"^(?:(?:oh|ah|well|so|anyway|look|listen|now|and|okay so|ok so|right so), )+", re.IGNORECASE)
-_SHORT_ANSWER = re.compile(r"(?:yes|yeah|yep|yup|no|nope|nah|sure|not|neither|both)\b", re.IGNORECASE)
-CORRECTION = re.compile(
+_ANSWER = re.compile(
+    r"(?:yes|yeah|yep|yup|no|nope|nah|sure|not|neither|both|unfortunately|(?:i'm )?afraid not)\b|"
+    r"(?:i|you|we|it|they) (?:can|do|does|did|is|are|will|wo)(?:n?'t)?[,.]",
+    re.IGNORECASE,
+)
+_REFERS_BACK = re.compile(r"(?:it|its|that|thats|they|those|otherwise)\b", re.IGNORECASE)
+_CORRECTION = re.compile(
     r"\b(?:sorry|actually|i mean|i meant|my (?:mistake|bad)|make (?:that|it)|correction|scratch that|"
     r"misread|misspoke|wrong|wait|hang on)\b|^no\b|, not\b",
     re.IGNORECASE,
@@ -29,16 +35,27 @@ def key_sentences(topic: Sequence[Sentence], scores: Scores, speaker: str) -> li
     own = [s for s in topic if s.speaker == speaker]
     ranked = sorted({s.text: s for s in reversed(own)}.values(), key=lambda s: -scores[s.position])
     strong = [s for s in ranked[:_MAX_SENTENCES] if scores[s.position] >= _SHARE_OF_BEST * scores[ranked[0].position]]
-    return _with_corrections(best_within(strong, scores, _MAX_WORDS), topic)
+    chosen = _with_corrections(best_within(strong, scores, _MAX_WORDS), topic)
+    # After a gap, "It will be Friday." would seem to be about the sentence quoted before it.
+    antecedents = [
+        before
+        for before, sentence in pairwise(own)
+        if sentence in chosen and before.turn == sentence.turn and _REFERS_BACK.match(trim(sentence.text))
+    ]
+    return sorted({*chosen, *antecedents}, key=lambda s: s.position)
 
 
 def key_exchange(
-    topic: Sequence[Sentence], scores: Scores, keys: Sequence[Sentence], max_words: int = _MAX_EXCHANGE_WORDS
+    topic: Sequence[Sentence], scores: Scores, keys: Sequence[Sentence], max_sentences: int = _MAX_EXCHANGE_SENTENCES
 ) -> list[Sentence]:
     """The best of the speakers' key sentences, each speaker's best one coming before anyone's second."""
-    best = {s.speaker: s.position for s in sorted(keys, key=lambda s: scores[s.position])}
-    ranks = {s.position: scores[s.position] + (best[s.speaker] == s.position) for s in keys}
-    return _with_corrections(best_within(keys, ranks, max_words), topic)
+    # The selector rates a sentence among its speaker's own, so a lone "Not mine." scores high.
+    worth = {s: scores[s.position] * min(len(content_words(s.text)), _STANDS_ALONE_WORDS) for s in keys}
+    ranked = sorted(worth, key=lambda s: -worth[s])
+    best = {s.speaker: s for s in reversed(ranked)}
+    # A lesser question would stand there without its answer.
+    strong = [s for s in ranked if worth[s] >= worth[ranked[0]] / 3 and (best[s.speaker] == s or not s.is_question)]
+    return _with_corrections(sorted(strong, key=lambda s: best[s.speaker] != s)[:max_sentences], topic)
 
 
 def _with_corrections(chosen: Sequence[Sentence], topic: Sequence[Sentence]) -> list[Sentence]:
@@ -53,7 +70,7 @@ def _with_corrections(chosen: Sequence[Sentence], topic: Sequence[Sentence]) -> 
 def _correction(following: Sequence[Sentence]) -> list[Sentence]:
     """The sentences from "Sorry, I misread." to the new figure, if `following` has them."""
     for i, sentence in enumerate(following):
-        if CORRECTION.search(sentence.text):
+        if _CORRECTION.search(sentence.text):
             if _FIGURE.search(sentence.text):
                 return [sentence]
             for after in following[i + 1 : i + 2]:
@@ -92,8 +109,10 @@ def _cue(sentence: Sentence, conversation: Sequence[Sentence]) -> Sentence | Non
     if not sentence.position or (before := conversation[sentence.position - 1]).speaker == sentence.speaker:
         return None
     size = len(content_words(sentence.text))
-    bare_answer = size <= 3 or (size <= 5 and _SHORT_ANSWER.match(sentence.text))
-    needed = bare_answer if before.is_question else size <= 1
+    answers = _ANSWER.match(trim(sentence.text))
+    # Chats and speech recognition leave out question marks, so there an answer's opening is the only sign.
+    may_ask = before.is_question or before.text[-1].isalnum()
+    needed = (answers and may_ask and size <= _STANDS_ALONE_WORDS) or size <= (3 if before.is_question else 1)
     return before if needed and not sentence.is_question and content_words(before.text) else None
 
 

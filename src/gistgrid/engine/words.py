@@ -27,7 +27,11 @@ def stem(word: str) -> str:
     return str(snowballstemmer.stemmer("english").stemWord(word))
 
 
-def content_words(text: str) -> set[str]:
+def content_sequence(text: str) -> list[str]:
     """The stems of the words that are more than grammar."""
     bare = ("not" if token.endswith("n't") else token.partition("'")[0] for token in tokens(text))
-    return {stem(word) for word in bare if word not in FUNCTION_WORDS}
+    return [stem(word) for word in bare if word not in FUNCTION_WORDS]
+
+
+def content_words(text: str) -> set[str]:
+    return set(content_sequence(text))

@@ -1,8 +1,10 @@
 """Rewrites key sentences as a summary."""
 
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +18,11 @@ from gistgrid.weights.checkpoint import read_tokenizer
 _BEAMS = 2
 _MAX_SUMMARY_TOKENS = 110
 _MAX_LABEL_TOKENS = 14
-_BATCH_PROMPTS = 12
+_BATCH_PROMPTS = 16
+_PADDING_STEP_TOKENS = 64
+_FILLER = "."  # the writer has next to nothing to say about a row of these
 _MAX_WORKERS = 4
+_STUTTER = re.compile(r"\b([a-z]{4,})(?: \1\b)+")
 
 
 @dataclass(frozen=True)
@@ -46,50 +51,68 @@ class Writer:
 
     def write(self, briefs: Sequence[Brief]) -> dict[Brief, list[Draft]]:
         """Each brief's drafts, the likeliest first."""
-        return self._generate(briefs, _BEAMS, _MAX_SUMMARY_TOKENS)
+        return self._generate(briefs, _MAX_SUMMARY_TOKENS)
 
     def name(self, briefs: Sequence[Brief]) -> dict[Brief, list[Draft]]:
         """Drafts that stop soon after the topic's name."""
-        return self._generate(briefs, _BEAMS, _MAX_LABEL_TOKENS)
+        return self._generate(briefs, _MAX_LABEL_TOKENS)
 
-    def _generate(self, briefs: Sequence[Brief], beams: int, max_tokens: int) -> dict[Brief, list[Draft]]:
+    def _generate(self, briefs: Sequence[Brief], max_tokens: int) -> dict[Brief, list[Draft]]:
         asked = {brief: _prompt(brief) for brief in briefs}
         if not asked:
             return {}
         # Briefs that differ only where the writer cannot see it are written once.
-        unique = sorted(set(asked.values()), key=lambda prompt: (-len(prompt), prompt))
-        pending = self._model.translate_batch(
-            [encoding.tokens for encoding in self._tokenizer.encode_batch(unique)],
-            asynchronous=True,
-            max_batch_size=min(_BATCH_PROMPTS, -(-len(unique) // self._workers)),
-            beam_size=beams,
-            num_hypotheses=beams,
-            max_input_length=0,
-            max_decoding_length=max_tokens,
-            no_repeat_ngram_size=8,
-            disable_unk=True,
-            return_scores=True,
-        )
+        tokens = {prompt: self._tokenizer.encode(prompt).tokens for prompt in asked.values()}
+        pending = {}
+        for length, batch in _batches(tokens, min(_BATCH_PROMPTS, -(-len(tokens) // self._workers))):
+            *futures, _ = self._model.translate_batch(
+                [*(tokens[prompt] for prompt in batch), [_FILLER] * length],
+                asynchronous=True,
+                beam_size=_BEAMS,
+                num_hypotheses=_BEAMS,
+                max_input_length=0,
+                max_decoding_length=max_tokens,
+                no_repeat_ngram_size=8,
+                disable_unk=True,
+                return_scores=True,
+            )
+            pending.update(zip(batch, futures, strict=True))
         results: dict[str, Any] = {}
-        with progress.bar("Writing", len(unique)) as advance:
-            for prompt, result in zip(unique, pending, strict=True):
-                results[prompt] = result.result()
+        with progress.bar("Writing", len(pending)) as advance:
+            for prompt, future in pending.items():
+                results[prompt] = future.result()
                 advance(1)
         return {
             brief: [
-                self._draft(brief, tokens, score, finished=len(tokens) < max_tokens)
-                for tokens, score in zip(results[prompt].hypotheses, results[prompt].scores, strict=True)
+                self._draft(brief, output, score, finished=len(output) < max_tokens)
+                for output, score in zip(results[prompt].hypotheses, results[prompt].scores, strict=True)
             ]
             for brief, prompt in asked.items()
         }
 
     def _draft(self, brief: Brief, tokens: list[str], log_probability: float, finished: bool) -> Draft:
         ids = (self._tokenizer.token_to_id(token) for token in tokens)
-        text, label = self._tokenizer.decode([i for i in ids if i is not None]), ""
+        text, label = _STUTTER.sub(r"\1", self._tokenizer.decode([i for i in ids if i is not None])), ""
         if brief.speaker is None and (end := f"{prompts.LABEL_END} ") in text:
             label, _, text = text.partition(end)
         aliases = prompts.Aliases(brief.source)
         return Draft(aliases.restore(text.strip()), aliases.restore(label.strip()), log_probability, finished)
+
+
+def _batches(tokens: Mapping[str, list[str]], size: int) -> Iterator[tuple[int, list[str]]]:
+    """Batches of prompts, the longest first, each with the length to pad it to.
+
+    Padding changes rounding, which changes the words of about one summary in four. So a prompt's padded length
+    depends on that prompt alone, and a filler of that length in the batch enforces it.
+    """
+
+    def padded(prompt: str) -> int:
+        return (len(tokens[prompt]) // _PADDING_STEP_TOKENS + 1) * _PADDING_STEP_TOKENS
+
+    for length, group in groupby(sorted(tokens, key=padded, reverse=True), padded):
+        alike = list(group)
+        count = -(-len(alike) // size)
+        yield from ((length, alike[i::count]) for i in range(count))
 
 
 def _prompt(brief: Brief) -> str:

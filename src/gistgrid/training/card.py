@@ -54,7 +54,7 @@ This folder holds only what was trained; the base models are fetched on first us
 | Locator | {encoder}, frozen | {trained("locator")} |
 | Selector | the same | {trained("selector")} |
 | Writer | {writer}, LoRA of rank {recipe.writer.lora_rank} | {trained("writer")} |
-| Checker | {_named(recipe.checker.entailer)}, frozen | {checker} |
+| Checker | none | {checker} |
 
 ## Data and licences
 

@@ -4,24 +4,21 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import save_file
 
 from gistgrid.datasets.labelled import Verdict
-from gistgrid.engine.checker import Entailer, evidence
+from gistgrid.engine.checker import evidence
 from gistgrid.engine.sentences import Sentence
 from gistgrid.engine.writer import Brief, Draft
-from gistgrid.weights.checkpoint import Floats
+from gistgrid.weights.checkpoint import Floats, write_tensors
 
 _FOLDS = 10
 _RIDGE = 8.0
 _NEWTON_STEPS = 15
 
 
-def train_checker(
-    verdicts: Sequence[Verdict], entailer: Entailer, max_wrong_share: float, path: Path
-) -> tuple[float, dict[str, float]]:
+def train_checker(verdicts: Sequence[Verdict], max_wrong_share: float, path: Path) -> tuple[float, dict[str, float]]:
     """Saves the weights. Gives the threshold, and the cross-validated scores (out of 100) at it."""
-    signs = np.array([list(evidence(*as_written(v), entailer).values()) for v in verdicts], np.float32)
+    signs = np.array([list(evidence(*_as_written(v)).values()) for v in verdicts], np.float32)
     right = np.array([not v.wrong for v in verdicts], np.float32)
     # Folds are runs of verdicts, since neighbours come from one conversation.
     chances = np.zeros_like(right)
@@ -30,7 +27,7 @@ def train_checker(
         chances[fold] = _sigmoid(signs[fold] @ weight + bias)
     threshold = lowest_safe_threshold(chances, right, max_wrong_share)
     weight, bias = _regress(signs, right)
-    save_file({"faithful.weight": weight[:, None], "faithful.bias": bias}, path)
+    write_tensors({"faithful.weight": weight[:, None], "faithful.bias": bias}, path)
     passed = chances >= threshold
     return threshold, {
         "wrong_unchecked": 100 * float(1 - right.mean()),
@@ -39,7 +36,7 @@ def train_checker(
     }
 
 
-def as_written(verdict: Verdict) -> tuple[Draft, Brief]:
+def _as_written(verdict: Verdict) -> tuple[Draft, Brief]:
     source = tuple(Sentence(i, i, turn.speaker, turn.text) for i, turn in enumerate(verdict.source))
     return Draft(verdict.summary, "", verdict.log_probability, finished=True), Brief(source, verdict.speaker)
 

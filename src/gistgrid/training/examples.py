@@ -78,8 +78,16 @@ def mixed(first: Example, second: Example, rng: random.Random, longest_run: int)
     return Example(items, first.topics + second.topics, [])
 
 
-def one_topic(example: Example, rng: random.Random) -> Example:
-    topic = rng.randrange(len(example.topics))
+def only_topic(example: Example, topic: int) -> Example:
     return Example(
         [replace(example.items[i], topics=frozenset({0})) for i in example.on(topic)], [example.topics[topic]], []
     )
+
+
+def with_a_topic_resumed(example: Example, rng: random.Random) -> Example:
+    """A topic's last passages come later, after others: "oh, and about that refund"."""
+    moved = example.on(rng.randrange(len(example.topics)))[1:][-rng.randint(1, 4) :]
+    kept = [item for i, item in enumerate(example.items) if i not in moved]
+    last = max(i for i, item in enumerate(kept) if item.topics) + 1
+    place = rng.choice([last, rng.randint(min([*moved, last]), last)])
+    return replace(example, items=[*kept[:place], *(example.items[i] for i in moved), *kept[place:]])

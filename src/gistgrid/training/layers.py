@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 import torch
-from safetensors.numpy import save_file
 from torch import Tensor, nn
 
 from gistgrid.engine.network import Layers
+from gistgrid.weights.checkpoint import write_tensors
 
 
 class TrainableLayers(Layers):
@@ -31,4 +31,4 @@ class TrainableLayers(Layers):
         return Layers(np, {name: w.numpy().T.copy() for name, w in self.module.state_dict().items()})
 
     def save(self, path: Path) -> None:
-        save_file(dict(self.frozen().weights), path)
+        write_tensors(self.frozen().weights, path)

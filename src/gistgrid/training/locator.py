@@ -17,7 +17,7 @@ from gistgrid.engine.embedder import Embedded
 from gistgrid.engine.features import PassageInputs, TopicInputs, passage_inputs, topic_inputs
 from gistgrid.engine.locator import WINDOW_PASSAGES, locate, read_windows
 from gistgrid.engine.network import Layers, match_topics, read_structure
-from gistgrid.training.examples import Example, mixed, one_topic, without_a_topic
+from gistgrid.training.examples import Example, mixed, only_topic, with_a_topic_resumed, without_a_topic
 from gistgrid.training.layers import TrainableLayers
 from gistgrid.training.loop import Spent, fit
 from gistgrid.training.recipe import Stage
@@ -41,13 +41,15 @@ def train_locator(
 
 def _rearranged(examples: Sequence[Example], rng: random.Random) -> Example:
     example, draw = rng.choice(examples), rng.random()
-    if draw < 0.2:
+    if draw < 0.18:
         example = without_a_topic(example, rng)
-    elif draw < 0.35:
-        # Unrelated threads, closely interleaved, as in a busy chat.
-        threads = [one_topic(rng.choice(examples), rng) for _ in range(rng.randint(2, 4))]
-        example = reduce(lambda a, b: mixed(a, b, rng, longest_run=4), threads)
-    elif draw < 0.42:
+    elif draw < 0.43:
+        # Unrelated threads, interleaved, as in a busy chat.
+        threads = [only_topic(e, rng.randrange(len(e.topics))) for e in rng.choices(examples, k=rng.randint(2, 4))]
+        example = reduce(lambda a, b: mixed(a, b, rng, longest_run=rng.choice((3, 6, 10))), threads)
+    elif draw < 0.55:
+        example = with_a_topic_resumed(example, rng)
+    elif draw < 0.62:
         example = mixed(example, rng.choice(examples), rng, longest_run=30)
     start = rng.randint(0, max(len(example.items) - WINDOW_PASSAGES, 0))
     strangers = [rng.choice(rng.choice(examples).topics)[0]]

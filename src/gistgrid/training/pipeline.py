@@ -11,7 +11,6 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from gistgrid.datasets.labelled import LabelledConversation, TrainingData
-from gistgrid.engine.checker import Entailer
 from gistgrid.engine.embedder import Embedder
 from gistgrid.errors import GistgridError, InputError
 from gistgrid.training.card import Run, model_card
@@ -51,7 +50,7 @@ def is_kept_from_writer(conversation: LabelledConversation) -> bool:
 def _train(recipe: Recipe, data: TrainingData, output: Path, device: str, command: str) -> None:
     work = _work_folder(output)
     writer_base = fetch_base(recipe.writer.base)  # a failed download should not cost an hour
-    entailer, faithful, checker_scores = _checker_stage(recipe, data, work)
+    faithful, checker_scores = _checker_stage(recipe, data, work)
     spent, thresholds, scores = _encoder_stages(recipe, data, work)
     spent["writer"] = _writer_stage(recipe, data.training, writer_base, work, device)
 
@@ -59,7 +58,6 @@ def _train(recipe: Recipe, data: TrainingData, output: Path, device: str, comman
         name=recipe.name,
         encoder=recipe.locator.encoder,
         writer=recipe.writer.base,
-        entailer=entailer,
         thresholds=layout.Thresholds(**thresholds, faithful=faithful),
     )
     (work / layout.CONFIG).write_text(config.model_dump_json(indent=2) + "\n", encoding="utf-8")
@@ -80,17 +78,13 @@ def _work_folder(output: Path) -> Path:
     return output / CHECKPOINTS
 
 
-def _checker_stage(recipe: Recipe, data: TrainingData, work: Path) -> tuple[layout.Base, float, dict[str, float]]:
+def _checker_stage(recipe: Recipe, data: TrainingData, work: Path) -> tuple[float, dict[str, float]]:
     if not data.verdicts:
         log.info("No verdicts were given, so the default model's checker is used.")
         default = layout.find_model("default")
         shutil.copyfile(default / layout.CHECKER, work / layout.CHECKER)
-        config = layout.read_config(default)
-        return config.entailer, config.thresholds.faithful, {}
-    log.info("Training the checker on %d verdicts.", len(data.verdicts))
-    stage = recipe.checker
-    entailer = Entailer(converted(stage.entailer))
-    return stage.entailer, *train_checker(data.verdicts, entailer, stage.max_wrong_share, work / layout.CHECKER)
+        return layout.read_config(default).thresholds.faithful, {}
+    return train_checker(data.verdicts, recipe.checker.max_wrong_share, work / layout.CHECKER)
 
 
 def _encoder_stages(

@@ -36,7 +36,6 @@ class WriterStage(Stage, frozen=True):
 
 
 class CheckerStage(Config, frozen=True):
-    entailer: Base
     # The threshold lets through as many written summaries as keeps this share of them wrong.
     max_wrong_share: float = Field(gt=0, lt=1)
 

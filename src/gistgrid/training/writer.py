@@ -10,10 +10,10 @@ from typing import Any
 import torch
 from peft import LoraConfig, get_peft_model
 from peft.tuners.lora import LoraLayer
-from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 from transformers import T5ForConditionalGeneration
+from transformers.utils.logging import disable_progress_bar
 
 from gistgrid.datasets.labelled import LabelledConversation
 from gistgrid.engine import prompts
@@ -21,7 +21,7 @@ from gistgrid.engine.sentences import Sentence, sentences_of, split_passages
 from gistgrid.engine.words import content_words
 from gistgrid.training.loop import Spent, fit
 from gistgrid.training.recipe import WriterStage
-from gistgrid.weights.checkpoint import read_tokenizer
+from gistgrid.weights.checkpoint import read_tokenizer, write_tensors
 
 _GENDERED = re.compile(r"\b(?:he|him|his|she|her)\b", re.IGNORECASE)
 _BATCHES_SORTED_TOGETHER = 50
@@ -78,6 +78,7 @@ def train_writer(
     encoded = [
         (torch.tensor(tokenizer.encode(s.prompt).ids), torch.tensor(tokenizer.encode(s.target).ids)) for s in samples
     ]
+    disable_progress_bar()
     model: Any = T5ForConditionalGeneration.from_pretrained(base)
     frozen = ("lm_head", *(f"encoder.block.{i}." for i in range(stage.frozen_encoder_layers)))
     layers = [name for name, m in model.named_modules() if isinstance(m, nn.Linear) and not name.startswith(frozen)]
@@ -112,4 +113,4 @@ def save_adapter(model: nn.Module, path: Path) -> None:
         if isinstance(layer, LoraLayer):
             tensors[f"{name}.down"] = layer.lora_A.get_parameter("default.weight")
             tensors[f"{name}.up"] = layer.lora_B.get_parameter("default.weight") * layer.scaling["default"]
-    save_file({name: tensor.detach().half().cpu() for name, tensor in tensors.items()}, path)
+    write_tensors({name: tensor.detach().half().cpu().numpy() for name, tensor in tensors.items()}, path)

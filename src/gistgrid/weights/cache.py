@@ -11,7 +11,6 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_cache_path
 from safetensors import SafetensorError
-from safetensors.numpy import save_file
 
 from gistgrid import progress
 from gistgrid.errors import ModelError
@@ -21,7 +20,6 @@ from gistgrid.weights.hub import fetch_base
 
 log = logging.getLogger(__name__)
 
-CLASSIFIER = "classifier.safetensors"
 _LAYOUT_VERSION = 1  # raise it when the conversion changes
 _CHECKSUMS = "checksums.json"
 
@@ -62,11 +60,7 @@ def _build(base: Base, adapter: Path | None, folder: Path) -> None:
     partial.mkdir()
     try:
         with progress.bar(f"Preparing {base.name}", (source / "model.safetensors").stat().st_size) as advance:
-            checkpoint = Checkpoint(source, adapter, on_read=advance)
-            convert(checkpoint, partial)
-        if checkpoint.config["model_type"] == "roberta":  # its last layer is not part of the encoder
-            head = {part: checkpoint[f"classifier.out_proj.{part}"] for part in ("weight", "bias")}
-            save_file(head, partial / CLASSIFIER, {label: i for i, label in checkpoint.config["id2label"].items()})
+            convert(Checkpoint(source, adapter, on_read=advance), partial)
         shutil.copyfile(source / "tokenizer.json", partial / "tokenizer.json")
         (partial / _CHECKSUMS).write_text(json.dumps({path.name: _checksum(path) for path in partial.iterdir()}))
         shutil.rmtree(folder, ignore_errors=True)

@@ -1,14 +1,14 @@
 """A base model's tensors with our LoRA adapter merged in, read one at a time to keep memory low."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import load_file
+from safetensors.numpy import load_file, save
 from tokenizers import Tokenizer
 
 from gistgrid.errors import ModelError
@@ -26,6 +26,11 @@ def read_tensors(path: Path) -> dict[str, Floats]:
         raise ModelError(
             f"{path}: the weights are missing or damaged ({error}). Reinstall or retrain the model."
         ) from error
+
+
+def write_tensors(tensors: Mapping[str, NDArray[Any]], path: Path) -> None:
+    # The library's own save_file makes a file that only its owner can read.
+    path.write_bytes(save(dict(tensors)))
 
 
 def read_tokenizer(folder: Path) -> Tokenizer:

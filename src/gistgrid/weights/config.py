@@ -45,7 +45,6 @@ class ModelConfig(Config, frozen=True):
     language: Literal["en"] = "en"
     encoder: Base
     writer: Base
-    entailer: Base
     thresholds: Thresholds
 
 

@@ -11,7 +11,7 @@ from gistgrid.weights.checkpoint import Checkpoint, Floats
 
 
 def convert(checkpoint: Checkpoint, folder: Path) -> None:
-    builders = {"bert": _bert, "roberta": _roberta_classifier, "t5": _t5}
+    builders = {"bert": _bert, "t5": _t5}
     kind = checkpoint.config.get("model_type")
     if kind not in builders:
         raise ModelError(f"cannot run a base model of type {kind!r}; use one of {', '.join(builders)}")
@@ -40,7 +40,7 @@ def _set_norm(spec: Any, checkpoint: Checkpoint, layer: str) -> None:
     spec.gamma, spec.beta = checkpoint[f"{layer}.weight"], checkpoint[f"{layer}.bias"]
 
 
-def _bert(checkpoint: Checkpoint, prefix: str = "", first_position: int = 0, pooler: str | None = None) -> Any:
+def _bert(checkpoint: Checkpoint) -> Any:
     config = checkpoint.config
     encoder = transformer_spec.TransformerEncoderSpec(
         config["num_hidden_layers"],
@@ -50,16 +50,14 @@ def _bert(checkpoint: Checkpoint, prefix: str = "", first_position: int = 0, poo
         layernorm_embedding=True,
     )
     encoder.scale_embeddings = False
-    embeddings = f"{prefix}embeddings"
-    _set_int8(encoder.embeddings[0], checkpoint[f"{embeddings}.word_embeddings.weight"])
+    _set_int8(encoder.embeddings[0], checkpoint["embeddings.word_embeddings.weight"])
     # Every token has type 0, so that embedding can be folded into the positions.
     encoder.position_encodings.encodings = (
-        checkpoint[f"{embeddings}.position_embeddings.weight"][first_position:]
-        + checkpoint[f"{embeddings}.token_type_embeddings.weight"][0]
+        checkpoint["embeddings.position_embeddings.weight"] + checkpoint["embeddings.token_type_embeddings.weight"][0]
     )
-    _set_norm(encoder.layernorm_embedding, checkpoint, f"{embeddings}.LayerNorm")
+    _set_norm(encoder.layernorm_embedding, checkpoint, "embeddings.LayerNorm")
     for i, layer in enumerate(encoder.layer):
-        name = f"{prefix}encoder.layer.{i}"
+        name = f"encoder.layer.{i}"
         projections = (f"{name}.attention.self.{part}" for part in ("query", "key", "value"))
         _set_linear(layer.self_attention.linear[0], checkpoint, *projections, bias=True)
         _set_linear(layer.self_attention.linear[1], checkpoint, f"{name}.attention.output.dense", bias=True)
@@ -68,16 +66,10 @@ def _bert(checkpoint: Checkpoint, prefix: str = "", first_position: int = 0, poo
         _set_linear(layer.ffn.linear_1, checkpoint, f"{name}.output.dense", bias=True)
         _set_norm(layer.ffn.layer_norm, checkpoint, f"{name}.output.LayerNorm")
 
-    spec = transformer_spec.TransformerEncoderModelSpec(encoder, pooling_layer=pooler is not None)
-    if pooler:
-        _set_linear(spec.pooler_dense, checkpoint, pooler, bias=True)
+    spec = transformer_spec.TransformerEncoderModelSpec(encoder)
     spec.register_vocabulary(checkpoint.vocabulary())
     spec.config.layer_norm_epsilon = config["layer_norm_eps"]
     return spec
-
-
-def _roberta_classifier(checkpoint: Checkpoint) -> Any:
-    return _bert(checkpoint, "roberta.", checkpoint.config["pad_token_id"] + 1, pooler="classifier.dense")
 
 
 def _t5(checkpoint: Checkpoint) -> Any:
