@@ -119,3 +119,8 @@ def test_a_quote_keeps_what_its_pronoun_refers_to():
     said = sentences("Bo: The sofa ships in May.", "Ana: Fine.", "Bo: The lamp is in stock. It comes on Friday.")
     scores = {0: 0.9, 1: 0.1, 2: 0.1, 3: 0.9}
     assert key_sentences(said, scores, "Bo") == [said[0], said[2], said[3]]
+
+
+def test_an_answer_after_a_hesitation_is_quoted_with_its_question():
+    said = sentences("Ana: Even at the login?", "Bo: Oh. No. No, there I'd block.")
+    assert quote(said[-1:], said) == "[Even at the login?] No, there I'd block."

@@ -11,8 +11,11 @@ from gistgrid.engine.words import content_words
 _MAX_SENTENCES = 3
 _MAX_WORDS = 48
 _MAX_EXCHANGE_SENTENCES = 4
-_SHARE_OF_BEST = 0.55
-_STANDS_ALONE_WORDS = 8  # content words
+_SHARE_OF_BEST = 0.5
+_OPENING_BONUS = 0.15
+# In content words.
+_FULL_POINT_WORDS = 4
+_STANDS_ALONE_WORDS = 6
 
 _HESITATION = re.compile(r"(?<!\S)(?:[Uu][mh]+|[Ee]rm*|[Hh]m+)[,.…]*(?: |$)|(?<=, )(?:you know|like), ")
 _OPENER = re.compile(r"^(?:(?:oh|ah|well|so|anyway|look|listen|now|and|okay so|ok so|right so), )+", re.IGNORECASE)
@@ -21,9 +24,9 @@ _ANSWER = re.compile(
     r"(?:i|you|we|it|they) (?:can|do|does|did|is|are|will|wo)(?:n?'t)?[,.]",
     re.IGNORECASE,
 )
-_REFERS_BACK = re.compile(r"(?:it|its|that|thats|they|those|otherwise)\b", re.IGNORECASE)
+_REFERS_BACK = re.compile(r"(?:it|its|that|thats|they|those|he|she|but|otherwise)\b", re.IGNORECASE)
 _CORRECTION = re.compile(
-    r"\b(?:sorry|actually|i mean|i meant|my (?:mistake|bad)|make (?:that|it)|correction|scratch that|"
+    r"\b(?:sorry|apologies|actually|i mean|i meant|my (?:mistake|bad)|make (?:that|it)|correction|scratch that|"
     r"misread|misspoke|wrong|wait|hang on)\b|^no\b|, not\b",
     re.IGNORECASE,
 )
@@ -33,9 +36,13 @@ _FIGURE = re.compile(r"\d|\b(?:mon|tues|wednes|thurs|fri|satur|sun)day\b", re.IG
 def key_sentences(topic: Sequence[Sentence], scores: Scores, speaker: str) -> list[Sentence]:
     """The few sentences that carry a speaker's point, and any that corrects a figure in them."""
     own = [s for s in topic if s.speaker == speaker]
-    ranked = sorted({s.text: s for s in reversed(own)}.values(), key=lambda s: -scores[s.position])
-    strong = [s for s in ranked[:_MAX_SENTENCES] if scores[s.position] >= _SHARE_OF_BEST * scores[ranked[0].position]]
-    chosen = _with_corrections(best_within(strong, scores, _MAX_WORDS), topic)
+    worth = {s.position: scores[s.position] * min(0.2 + len(content_words(s.text)) / _FULL_POINT_WORDS, 1) for s in own}
+    # Later sentences lean on the one that opens the speaker's point.
+    if opening := next((s for s in own if len(content_words(s.text)) >= _FULL_POINT_WORDS), None):
+        worth[opening.position] += _OPENING_BONUS
+    ranked = sorted({s.text: s for s in reversed(own)}.values(), key=lambda s: -worth[s.position])
+    strong = [s for s in ranked[:_MAX_SENTENCES] if worth[s.position] >= _SHARE_OF_BEST * worth[ranked[0].position]]
+    chosen = _with_corrections(best_within(strong, worth, _MAX_WORDS), topic)
     # After a gap, "It will be Friday." would seem to be about the sentence quoted before it.
     antecedents = [
         before
@@ -106,13 +113,17 @@ def _join(chosen: Sequence[Sentence], conversation: Sequence[Sentence], shown: s
 
 def _cue(sentence: Sentence, conversation: Sequence[Sentence]) -> Sentence | None:
     """The other speaker's sentence that this one answers, if it means little without it."""
-    if not sentence.position or (before := conversation[sentence.position - 1]).speaker == sentence.speaker:
+    start = sentence.position
+    # "Oh. No." before the answer itself does not come between it and its question.
+    while start and (own := conversation[start - 1]).turn == sentence.turn and not content_words(own.text) - {"no"}:
+        start -= 1
+    if not start or (before := conversation[start - 1]).speaker == sentence.speaker:
         return None
-    size = len(content_words(sentence.text))
-    answers = _ANSWER.match(trim(sentence.text))
+    size, text = len(content_words(sentence.text)), trim(sentence.text)
     # Chats and speech recognition leave out question marks, so there an answer's opening is the only sign.
-    may_ask = before.is_question or before.text[-1].isalnum()
-    needed = (answers and may_ask and size <= _STANDS_ALONE_WORDS) or size <= (3 if before.is_question else 1)
+    answers = _ANSWER.match(text) and (before.is_question or before.text[-1].isalnum())
+    leans = (answers and size <= _STANDS_ALONE_WORDS) or (_REFERS_BACK.match(text) and size < _FULL_POINT_WORDS)
+    needed = leans or size <= (3 if before.is_question else 1)
     return before if needed and not sentence.is_question and content_words(before.text) else None
 
 
