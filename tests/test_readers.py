@@ -52,6 +52,10 @@ def test_text_that_is_left_out_gives_a_warning(read):
     assert conversation.warnings == ["line 1: left out, as a heading or as text before the first speaker"]
 
 
+def test_colour_codes_are_no_part_of_a_name(read):
+    assert said(read("call.txt", "\x1b[32mAna: Hello\x1b[0m\nAna: Bye")[0]) == [("Ana", "Hello"), ("Ana", "Bye")]
+
+
 def test_times_become_seconds(read):
     (conversation,) = read("call.txt", "[00:01:03] Ana: Hello\nBo (1:10): Hi\n[9:15 AM] Ana: Bye")
     assert [(t.speaker, t.start) for t in conversation.turns] == [("Ana", 63), ("Bo", 70), ("Ana", None)]

@@ -124,6 +124,7 @@ def test_train_writes_a_model_that_runs(tiny_base, tmp_path, call, monkeypatch, 
     lines += (ROOT / "data" / "verdicts.jsonl").read_text("utf-8").splitlines()[: 30 * with_verdicts]
     (tmp_path / "data.jsonl").write_text("\n".join(lines), "utf-8")
     model = tmp_path / "model"
+    monkeypatch.setenv("GISTGRID_CACHE", str(tmp_path / "cache"))
 
     done = run("train", tmp_path / "mine.toml", "--data", tmp_path / "data.jsonl", "-o", model, "--max-steps", 3)
     assert done.returncode == 0, done.stderr

@@ -17,6 +17,7 @@ _LABELLED = re.compile(
     \ ?[:：](?!//)(?:\*\*|__)?(?P<text>.*)""",
     re.VERBOSE,
 )
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")  # left by a copy from a terminal
 _RULE = re.compile(r"[-=_*~ ]{3,}")
 _HEADING = re.compile(r"#{1,6} ")
 _CUE_TIMES = re.compile(r"^[\d:.,]+ --> [\d:.,]+", re.MULTILINE)
@@ -87,7 +88,7 @@ def read(source: Source) -> Conversation:
 
 
 def _parse(number: int, text: str) -> _Line:
-    text = text.strip("\ufeff\u200b\u200e ")
+    text = _COLOUR_CODE.sub("", text).strip("\ufeff\u200b\u200e ")
     match = None if _HEADING.match(text) else _LABELLED.fullmatch(text)
     if match is None:
         return _Line(number, text)
