@@ -63,7 +63,7 @@ class Writer:
             return {}
         # Briefs that differ only where the writer cannot see it are written once.
         tokens = {prompt: self._tokenizer.encode(prompt).tokens for prompt in asked.values()}
-        pending = {}
+        pending: dict[str, Any] = {}
         for length, batch in _batches(tokens, min(_BATCH_PROMPTS, -(-len(tokens) // self._workers))):
             *futures, _ = self._model.translate_batch(
                 [*(tokens[prompt] for prompt in batch), [_FILLER] * length],
