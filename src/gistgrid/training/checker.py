@@ -7,6 +7,7 @@ import numpy as np
 
 from gistgrid.datasets.labelled import Verdict
 from gistgrid.engine.checker import evidence
+from gistgrid.engine.network import Layers
 from gistgrid.engine.sentences import Sentence
 from gistgrid.engine.writer import Brief, Draft
 from gistgrid.weights.checkpoint import Floats, write_tensors
@@ -14,6 +15,7 @@ from gistgrid.weights.checkpoint import Floats, write_tensors
 _FOLDS = 10
 _RIDGE = 8.0
 _NEWTON_STEPS = 15
+_sigmoid = Layers(np, {}).sigmoid
 
 
 def train_checker(verdicts: Sequence[Verdict], max_wrong_share: float, path: Path) -> tuple[float, dict[str, float]]:
@@ -59,7 +61,3 @@ def _regress(signs: Floats, right: Floats) -> tuple[Floats, Floats]:
         solution -= np.linalg.solve(curvature, inputs.T @ (chances - right) + ridge @ solution)
     weight = solution[:-1] / spread
     return weight.astype(np.float32), (solution[-1:] - weight @ mean).astype(np.float32)
-
-
-def _sigmoid(logits: Floats) -> Floats:
-    return np.asarray((np.tanh(logits / 2) + 1) / 2)
