@@ -134,3 +134,15 @@ def test_markup_in_a_name_a_turn_or_a_topic_stays_text(browser, tmp_path):
     assert page.locator("img").count() == 0
     for place in ("thead", "tbody th", "tbody td", ".transcript"):
         assert SCRIPT in page.locator(place).first.inner_text()
+
+
+def test_times_stand_beside_the_evidence_of_a_cell():
+    conversation, grid = result()
+    turns = [
+        turn.model_copy(update={"start": start})
+        for turn, start in zip(conversation.turns, [0, None, 65, 3700], strict=True)
+    ]
+    pair = conversation.model_copy(update={"turns": turns}), grid
+    for text in (drawn(pair, 160), drawn(pair, 50), "".join(markdown.render([pair])), "".join(html.render([pair]))):
+        assert "turn 2, from 1:05" in text
+        assert "turns 1, 3, from 1:01:40" in text

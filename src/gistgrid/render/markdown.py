@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from gistgrid.conversation import Conversation
 from gistgrid.grid import Cell, Grid
 from gistgrid.render import wording
 from gistgrid.render.wording import Results
@@ -11,10 +12,10 @@ _MARKUP = re.compile(r"[\\`*_\[\]|~#$]|^[-+=]|(?<=^\d)[.)]|(?<=^\d\d)[.)]")
 
 
 def render(results: Results) -> Iterator[str]:
-    for number, (_, grid) in enumerate(results):
-        body = _table(grid) if len(grid.speakers) <= wording.MAX_TABLE_SPEAKERS else _sections(grid)
+    for number, (conversation, grid) in enumerate(results):
+        layout = _table if len(grid.speakers) <= wording.MAX_TABLE_SPEAKERS else _sections
         warnings = (f"> Warning: {_escape(warning)}" for warning in grid.warnings)
-        blocks = [f"## {_escape(grid.id)}", *warnings, _escape(grid.summary or ""), *body]
+        blocks = [f"## {_escape(grid.id)}", *warnings, _escape(grid.summary or ""), *layout(conversation, grid)]
         yield "\n" * bool(number) + "\n\n".join(filter(None, blocks)) + "\n"
 
 
@@ -23,11 +24,11 @@ def _escape(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", text)
 
 
-def _cell(cell: Cell | None) -> str:
-    return f"{_escape(wording.shown(cell))} ({wording.turn_ranges(cell.turns)})" if cell else ""
+def _cell(cell: Cell | None, conversation: Conversation) -> str:
+    return f"{_escape(wording.shown(cell))} ({wording.cell_evidence(cell, conversation)})" if cell else ""
 
 
-def _table(grid: Grid) -> list[str]:
+def _table(conversation: Conversation, grid: Grid) -> list[str]:
     def line(first: str, rest: Iterable[str]) -> str:
         return f"| {' | '.join([first, *rest])} |"
 
@@ -40,14 +41,13 @@ def _table(grid: Grid) -> list[str]:
         if row.status == "not_discussed":
             lines.append(line(label, (wording.NOT_DISCUSSED * (i == 0) for i in range(max(len(grid.speakers), 1)))))
         else:
-            lines.append(
-                line(f"{label} ({wording.evidence(row)})", map(_cell, wording.cells_under(row, grid.speakers)))
-            )
+            cells = (_cell(cell, conversation) for cell in wording.cells_under(row, grid.speakers))
+            lines.append(line(f"{label} ({wording.evidence(row)})", cells))
     lines.append(line("*All topics*", (_escape(wording.shown(column)) for column in grid.speakers)))
     return ["\n".join(lines)]
 
 
-def _sections(grid: Grid) -> list[str]:
+def _sections(conversation: Conversation, grid: Grid) -> list[str]:
     blocks = []
     for row in grid.topics:
         blocks.append(f"### {_escape(row.label)}")
@@ -55,6 +55,8 @@ def _sections(grid: Grid) -> list[str]:
             blocks.append(wording.NOT_DISCUSSED)
         else:
             blocks.append(f"{_escape(row.summary or '')} ({wording.evidence(row)})")
-            blocks.append("\n".join(f"- **{_escape(wording.heading(c))}**: {_cell(c)}" for c in row.speakers))
+            blocks.append(
+                "\n".join(f"- **{_escape(wording.heading(c))}**: {_cell(c, conversation)}" for c in row.speakers)
+            )
     speakers = (f"- **{_escape(wording.heading(c))}**: {_escape(wording.shown(c))}" for c in grid.speakers if c.summary)
     return [*blocks, "### All topics", "\n".join(speakers)]

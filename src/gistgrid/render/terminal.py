@@ -34,12 +34,12 @@ class Screen:
 
 
 def render(results: Results, screen: Screen) -> Iterator[str]:
-    for number, (_, grid) in enumerate(results):
+    for number, (conversation, grid) in enumerate(results):
         count = len(grid.speakers)
         fits = count <= wording.MAX_TABLE_SPEAKERS and screen.width >= _TOPIC_WIDTH + 4 + count * (
             _MIN_COLUMN_WIDTH + 3
         )
-        body = [_table(grid)] if fits else _sections(grid)
+        body = [_table(conversation, grid)] if fits else _sections(conversation, grid)
         yield "\n" * bool(number) + screen.draw(_text(grid.id, "bold"), _text(grid.summary or ""), *body)
 
 
@@ -51,7 +51,7 @@ def _with_evidence(text: Text, evidence: str, separator: str = " ") -> Text:
     return Text.assemble(text, separator, (f"({evidence})", "dim"), overflow="fold")
 
 
-def _table(grid: Grid) -> Table:
+def _table(conversation: Conversation, grid: Grid) -> Table:
     table = Table(box=box.SQUARE, show_lines=True, expand=True)
     table.add_column("Topic", width=_TOPIC_WIDTH)
     for column in grid.speakers:
@@ -62,7 +62,7 @@ def _table(grid: Grid) -> Table:
             table.add_row(label, _text(wording.NOT_DISCUSSED, "italic"))
             continue
         cells = (
-            _with_evidence(_text(wording.shown(cell)), wording.turn_ranges(cell.turns)) if cell else ""
+            _with_evidence(_text(wording.shown(cell)), wording.cell_evidence(cell, conversation)) if cell else ""
             for cell in wording.cells_under(row, grid.speakers)
         )
         table.add_row(_with_evidence(label, wording.evidence(row), "\n"), *cells)
@@ -72,7 +72,7 @@ def _table(grid: Grid) -> Table:
     return table
 
 
-def _sections(grid: Grid) -> list[RenderableType]:
+def _sections(conversation: Conversation, grid: Grid) -> list[RenderableType]:
     def entry(name: str, text: Text) -> Padding:
         return Padding(Text.assemble(_text(f"{name}: ", "bold"), text, overflow="fold"), (0, 0, 0, 2), expand=False)
 
@@ -83,7 +83,7 @@ def _sections(grid: Grid) -> list[RenderableType]:
         if row.style == "written":
             parts.append(_text(row.summary or ""))
         for cell in row.speakers:
-            said = _with_evidence(_text(wording.shown(cell)), wording.turn_ranges(cell.turns))
+            said = _with_evidence(_text(wording.shown(cell)), wording.cell_evidence(cell, conversation))
             parts.append(entry(wording.heading(cell), said))
     if any(row.origin == "asked" for row in grid.topics):
         parts += ["", _text("All topics", "italic")]

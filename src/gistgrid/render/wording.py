@@ -43,7 +43,16 @@ def turn_ranges(turns: Sequence[int]) -> str:
 
 
 def evidence(row: Row) -> str:
-    return turn_ranges(row.turns) + ("" if row.start is None else f", from {clock(row.start)}")
+    return turn_ranges(row.turns) + _from(row.start)
+
+
+def cell_evidence(cell: Cell, conversation: Conversation) -> str:
+    starts = (conversation.turns[turn].start for turn in cell.turns)
+    return turn_ranges(cell.turns) + _from(next((start for start in starts if start is not None), None))
+
+
+def _from(start: float | None) -> str:
+    return "" if start is None else f", from {clock(start)}"
 
 
 def clock(seconds: float) -> str:
