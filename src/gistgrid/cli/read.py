@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 import typer
 
 from gistgrid.cli import streams
+from gistgrid.cli.reading import IdColumn, InputFormat, SpeakerColumn, TextColumn
+from gistgrid.readers.options import ReadOptions
 from gistgrid.render import records, terminal
 
 
@@ -13,9 +15,13 @@ def read(
     form: Annotated[
         Literal["text", "json", "jsonl"], typer.Option("--format", help="jsonl is the native input.")
     ] = "text",
+    input_format: InputFormat = None,
+    id_column: IdColumn = None,
+    speaker_column: SpeakerColumn = None,
+    text_column: TextColumn = None,
 ) -> None:
     """Show how a file was understood. Loads no model."""
-    conversations = streams.read_all([file])
+    conversations = streams.read_all([file], ReadOptions(input_format, id_column, speaker_column, text_column))
     for conversation in conversations:
         streams.warn_about(conversation, conversation.warnings)
     if form == "text":

@@ -5,14 +5,15 @@ import os
 import shutil
 import sys
 from collections.abc import Iterable, Sequence
+from dataclasses import asdict
 from pathlib import Path
 
 from gistgrid import progress
 from gistgrid.conversation import Conversation
 from gistgrid.errors import GistgridError, InputError
 from gistgrid.files import replacing
-from gistgrid.readers import read, read_source
-from gistgrid.readers.source import source_of
+from gistgrid.readers import read, read_stream
+from gistgrid.readers.options import ReadOptions
 from gistgrid.render.terminal import Screen
 from gistgrid.render.wording import one_line
 
@@ -20,6 +21,7 @@ log = logging.getLogger(__name__)
 
 STANDARD_STREAM = "-"
 _MAX_WIDTH = 160
+_DETECTED = ReadOptions()
 
 
 class StderrHandler(logging.Handler):
@@ -29,11 +31,14 @@ class StderrHandler(logging.Handler):
         print(prefix + "\n".join(lines), file=sys.stderr)
 
 
-def read_all(files: Sequence[str]) -> list[Conversation]:
+def read_all(files: Sequence[str], options: ReadOptions = _DETECTED) -> list[Conversation]:
     """Everything at once, so that a bad file is reported before any slow work."""
     conversations: list[Conversation] = []
     for name in files:
-        conversations += read_source(source_of("stdin", sys.stdin.buffer)) if name == STANDARD_STREAM else read(name)
+        if name == STANDARD_STREAM:
+            conversations += read_stream("stdin", sys.stdin.buffer, options)
+        else:
+            conversations += read(name, **asdict(options))
     return conversations
 
 

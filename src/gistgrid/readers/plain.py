@@ -2,41 +2,34 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from typing import NamedTuple
 
-from gistgrid.conversation import Conversation, Turn
-from gistgrid.errors import InputError
-from gistgrid.readers.source import Source
+from gistgrid.conversation import Conversation
+from gistgrid.readers.faults import Fault, about
+from gistgrid.readers.names import could_be_name, is_doubtful, looks_like_name
+from gistgrid.readers.source import lines_of
+from gistgrid.readers.times import CLOCK, DATE, OFFSET, When, date_orders, seconds
+from gistgrid.readers.turns import Said, from_messages, squeezed
 
-_TIME = r"\d{1,3}:\d\d(?::\d\d)?(?:[.,]\d{1,3})?(?:[ ]?[AaPp][Mm])?"
+_STAMP = rf"(?:{DATE},?[ T])?{CLOCK}(?:Z|[ ]UTC)?"
+_UNTIL = rf"(?:\ ?(?:-->|[-–])\ ?{CLOCK})?"
 _LABELLED = re.compile(
     rf"""(?:[-*•>]\ )?
-    (?:[\[(]?(?P<before>{_TIME})[\])]?\ ?(?:[-–]\ )?)?
+    (?:(?:\*\*)?[\[(]?(?P<before>{_STAMP}){_UNTIL}[\])]?(?:\*\*)?\ ?(?:[-–|]\ )?)?
     (?:\*\*|__)?(?P<name>[^:：]{{1,80}}?)(?:\*\*|__)?
-    (?:\ ?[\[(](?P<after>{_TIME})[\])])?(?:\*\*|__)?
+    (?:\ ?[\[(（](?P<after>{_STAMP}){_UNTIL}[\])）]|(?:\ [-–])?\ (?P<bare>{_STAMP})(?=\**\ ?[:：](?!\d)))?(?:\*\*|__)?
     \ ?[:：](?!//)(?:\*\*|__)?(?P<text>.*)""",
     re.VERBOSE,
 )
+_OPENING_TIME = re.compile(rf"[\[(]({OFFSET})[\])] ?")
+_TIME_ALONE = re.compile(rf"[\[(]{OFFSET}[\])]|\d\d:\d\d:\d\d")
+_ZOOM_CHAT = re.compile(r"From (.+?) [Tt]o .+")
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")  # left by a copy from a terminal
 _RULE = re.compile(r"[-=_*~ ]{3,}")
-_HEADING = re.compile(r"#{1,6} ")
-_CUE_TIMES = re.compile(r"^[\d:.,]+ --> [\d:.,]+", re.MULTILINE)
-_NOT_A_NAME = re.compile(r"[?!;。？！，；“”\"]|^[(（]|^\d{1,4}[/.-]\d{1,2}[/.-]\d|^\[\d")
-_MAX_NAME_WORDS = 6
-_NAME_PARTICLES = frozenset(
-    {"van", "von", "de", "der", "den", "del", "da", "di", "la", "le", "bin", "al", "of", "from"}
-)
-# Words that head a line of a title block or of a message, and are never people.
-_FIELDS = frozenset(
-    """date time duration location venue attendees participants present absent apologies subject title topic agenda
-    meeting transcript summary note notes nb ps p.s. re ref reference id channel status address phone tel email url
-    link total amount price error warning example step option update edit reason recording language
-    日期 时间 地点 主题 参会人 备注""".split()
-)
+HEADING = re.compile(r"#{1,6} ")
 
 
-@dataclass(frozen=True)
-class _Line:
+class _Line(NamedTuple):
     number: int
     text: str
     name: str = ""
@@ -44,88 +37,76 @@ class _Line:
     time: str | None = None
 
 
-def has_caption_cues(source: Source) -> bool:
-    return bool(_CUE_TIMES.search(source.text))
+def labelled_lines(text: str) -> list[int]:
+    """The numbers of the lines that would start a turn."""
+    return sorted(_turn_openers(_lines(text)))
 
 
-def read(source: Source) -> Conversation:
-    lines = [_parse(number, " ".join(text.split())) for number, text in enumerate(source.text.split("\n"), 1)]
-    lines = [line for line in lines if line.text and not _RULE.fullmatch(line.text)]
-    uses = Counter(line.name.casefold() for line in lines)
+def read(text: str) -> Conversation:
+    lines = _lines(text)
+    openers = _turn_openers(lines)
     spellings: dict[str, str] = {}
-    turns: list[tuple[_Line, list[str]]] = []
-    left_out, doubtful = [], []
-    for line in lines:
-        if _is_speaker(line, uses[line.name.casefold()]):
-            spellings.setdefault(line.name.casefold(), line.name)
-            turns.append((line, [line.said]))
-        elif turns and not _HEADING.match(line.text):
+    turns: list[tuple[str, list[str], When]] = []
+    left_out, doubtful, time_above = [], [], None
+    for line, following in zip(lines, [*lines[1:], None], strict=False):
+        if line.number in openers:
+            name = spellings.setdefault(line.name.casefold(), line.name)
+            turns.append((name, [line.said], _when(line.time or time_above)))
+            time_above = None
+        elif following and following.number in openers and _TIME_ALONE.fullmatch(line.text):
+            time_above = line.text.strip("[]()")
+        elif turns and not HEADING.match(line.text):
             turns[-1][1].append(line.text)
-            if line.name and line.name.count(" ") < 3 and not _is_field(line.name):
+            if is_doubtful(line.name):
                 doubtful.append(line.number)
         else:
             left_out.append(line.number)
-    # A lone label far down is a colon in some other layout, such as a chat export.
+    # A lone label far down is a colon in some other layout.
     if not turns or (len(turns) == 1 and len(left_out) > 1):
-        raise InputError(
-            f"{source.name}: no speakers were found. Start each turn with a name and a colon: `Ana: Hello`."
-        )
-
-    warnings = []
-    if left_out:
-        warnings.append(f"{_numbered(left_out)}: left out, as a heading or as text before the first speaker")
-    if doubtful:
-        warnings.append(f"{_numbered(doubtful)}: joined to the turn above, since the label does not look like a name")
-    return Conversation(
-        id=source.stem,
-        source=source.name,
-        warnings=warnings,
-        turns=[
-            Turn(speaker=spellings[line.name.casefold()], text=" ".join(filter(None, said)), start=_seconds(line.time))
-            for line, said in turns
-        ],
+        raise Fault("no speakers were found. Start each turn with a name and a colon: `Ana: Hello`.")
+    return from_messages(
+        (Said(name, " ".join(said), when) for name, said, when in turns),
+        warnings=about(left_out, "left out, as a heading or as text before the first speaker")
+        + about(doubtful, "joined to the turn above, since the label does not look like a name"),
+        orders=date_orders(when for *_, when in turns if isinstance(when, str)),
+        keep_empty=True,
     )
+
+
+def _lines(text: str) -> list[_Line]:
+    lines = (_parse(number, squeezed(line)) for number, line in enumerate(lines_of(text), 1))
+    return [line for line in lines if line.text and not _RULE.fullmatch(line.text)]
 
 
 def _parse(number: int, text: str) -> _Line:
     text = _COLOUR_CODE.sub("", text).strip("\ufeff\u200b\u200e ")
-    match = None if _HEADING.match(text) else _LABELLED.fullmatch(text)
+    match = None if HEADING.match(text) else _LABELLED.fullmatch(text)
     if match is None:
         return _Line(number, text)
-    name, said = match["name"].strip(), match["text"]
+    name, said, time = match["name"].strip(), match["text"], match["before"] or match["after"] or match["bare"]
     if name[-1:].isdigit() and re.match(r"\d\d\b", said):  # the colon of a clock time
+        return _Line(number, text)
+    if match["bare"] and not looks_like_name(name):  # "We meet at 9:30: be there"
         return _Line(number, text)
     if name.startswith("[") and name.endswith("]"):
         name = name[1:-1].strip()
-    return _Line(number, text, name, said.strip(), match["before"] or match["after"])
+    said = said.strip()
+    if time and (sender := _ZOOM_CHAT.fullmatch(name)):
+        name = sender[1]
+    elif not time and looks_like_name(name) and (opening := _OPENING_TIME.match(said)):
+        time, said = opening[1], said[opening.end() :]
+    return _Line(number, text, name, said, time)
 
 
-def _is_speaker(line: _Line, uses: int) -> bool:
-    words = re.sub(r"\(.*\)", "", line.name).split()
-    if not words or len(words) > _MAX_NAME_WORDS or _NOT_A_NAME.search(line.name) or _is_field(line.name):
-        return False
-    if uses > 1 or line.time:
-        return True
+def _turn_openers(lines: list[_Line]) -> set[int]:
     # A label used once has to look like a name, or it is the start of a sentence with a colon in it.
-    if len(words) == 1:
-        return line.name.isascii() or len(line.name) <= 8 or line.name[0].isupper()
-    capitalized = all(not word[0].islower() or word in _NAME_PARTICLES for word in words)
-    return capitalized or (len(words) == 2 and (words[1].isdigit() or len(words[1]) == 1))
+    uses = Counter(line.name.casefold() for line in lines)
+    return {
+        line.number
+        for line in lines
+        if (could_be_name if line.time or uses[line.name.casefold()] > 1 else looks_like_name)(line.name)
+    }
 
 
-def _is_field(name: str) -> bool:
-    """`Date`, `Call ID` and `Step 2` are fields; `Email Support` is a speaker."""
-    words = name.casefold().rstrip("0123456789 #").split()
-    return bool(words) and words[-1] in _FIELDS and len(words) <= 2 and "'" not in name
-
-
-def _seconds(time: str | None) -> float | None:
-    """None for a time of day, which does not say when the conversation began."""
-    if time is None or time[-1] in "Mm":
-        return None
-    return sum(float(part) * 60**place for place, part in enumerate(reversed(time.replace(",", ".").split(":"))))
-
-
-def _numbered(lines: list[int]) -> str:
-    shown = ", ".join(map(str, lines[:8])) + (f" and {len(lines) - 8} more" if len(lines) > 8 else "")
-    return f"line {shown}" if len(lines) == 1 else f"lines {shown}"
+def _when(time: str | None) -> When:
+    return time if time and re.match(DATE, time) else seconds(time and time.removesuffix("Z").removesuffix(" UTC"))

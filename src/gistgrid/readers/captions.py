@@ -1,0 +1,162 @@
+"""WebVTT and SRT, and the cues in an older Teams document."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gistgrid.conversation import Conversation
+from gistgrid.readers.faults import Fault, about
+from gistgrid.readers.markup import unescaped
+from gistgrid.readers.names import could_be_name, is_doubtful, looks_like_name
+from gistgrid.readers.source import lines_of
+from gistgrid.readers.times import seconds
+from gistgrid.readers.turns import Said, from_speech, squeezed
+
+_TIMING = re.compile(r"^[ \t]{0,9}\d[\d:.,]{3,20} ?--> ?\d[\d:.,]{3,20}(?: \w+:\S+| )*+$", re.MULTILINE)
+_VOICE = re.compile(r"<v(?:\.[^\s<>]*+)?\s([^<>]*+)>")
+_TAG = re.compile(r"</?(?:[biuvc]|lang|ruby|rt|font|span)(?:[ .][^<>]*+)?>|<[\d:.]++>|\{\\[^{}]*+\}", re.IGNORECASE)
+_DASH = re.compile(r"(?:[-–—](?!\d)|>>) ?")
+_LABEL = re.compile(r"\[?([^:：]{1,80}?)\]? ?(?:：|:(?!//|(?<=\d:)\d)) ?(.*)")
+_BRACKETED = re.compile(r"[\[(]([^\[\]]{1,80}?)[\])](?: (.*)|$)")
+_NUMBERED_SPEAKER = re.compile(r"(?:speaker|spk)[ _]?\w{1,3}", re.IGNORECASE)
+
+
+class _Cue(NamedTuple):
+    start: float | None
+    lines: list[str]
+
+
+def recognizes(text: str) -> bool:
+    return text.lstrip().startswith("WEBVTT") or bool(_TIMING.search(text))
+
+
+def read(text: str) -> Conversation:
+    import webvtt
+
+    lines = [line.strip().lstrip("\ufeff") for line in lines_of(text)]
+    captions = webvtt.from_string(_as_webvtt("\n".join(lines).strip())).captions
+    cues = [_Cue(seconds(caption.start), caption.lines) for caption in captions if caption.lines]
+    if not cues:
+        raise Fault("no messages were found: there is no cue with text. Check that the file was saved in full.")
+    warnings = about(_outside_cues(lines, cues), "left out, as text outside any cue or under a broken time line")
+    if any(_VOICE.search(line) for cue in cues for line in cue.lines):
+        return from_speech(_by_voice(cues), warnings=warnings)
+    cues = [_Cue(cue.start, list(filter(None, map(_without_markup, cue.lines)))) for cue in cues]
+    cues = [cue for cue in cues if cue.lines]
+    if _have_name_lines(cues):
+        return from_speech((Said(c.lines[0], " ".join(c.lines[1:]), c.start) for c in cues), warnings=warnings)
+    names, doubtful = _labels(cues)
+    warnings += about(doubtful, "read as speech, since the label does not look like a name", "cue")
+    return from_speech(_by_label(cues, names), warnings=warnings)
+
+
+def _as_webvtt(text: str) -> str:
+    """SRT differs only in its decimal commas, its missing header, and how freely it uses blank lines."""
+    text = _TIMING.sub(lambda timing: _with_milliseconds(timing[0].replace(",", ".")), text)
+    text = re.sub(r"\n(?=\d++\n[\d:.]++ ?-->)", "\n\n", text)
+    if text.startswith("WEBVTT"):
+        return text
+    return "WEBVTT\n\n" + re.sub(r"\n\n++(?!(?:.*+\n)?\d++:\d|NOTE\b)", "\n", text)
+
+
+def _with_milliseconds(timing: str) -> str:
+    return re.sub(r"(\d:\d\d?)(?![\d:.])", r"\1.000", timing, count=2)
+
+
+def _outside_cues(lines: list[str], cues: list[_Cue]) -> list[int]:
+    """The parser skips what it cannot read, and says nothing."""
+    unclaimed = Counter(line for cue in cues for line in cue.lines)
+    numbers, in_header = [], False
+    for number, (line, following) in enumerate(zip(lines, [*lines[1:], ""], strict=True), 1):
+        if not line or _TIMING.match(line):
+            in_header = False
+        elif unclaimed[line]:
+            unclaimed[line] -= 1
+        elif in_header or re.match(r"(?:WEBVTT|NOTE|STYLE|REGION)\b", line):
+            in_header = True
+        elif not _TIMING.match(following) and not line.isdigit():  # or it is a cue's id
+            numbers.append(number)
+    return numbers
+
+
+def _without_markup(text: str) -> str:
+    return squeezed(unescaped(_TAG.sub("", text)))
+
+
+def _by_voice(cues: list[_Cue]) -> Iterator[Said]:
+    for cue in cues:
+        unvoiced, *parts = _VOICE.split(" ".join(cue.lines))
+        for name, said in zip(["", *parts[::2]], [unvoiced, *parts[1::2]], strict=True):
+            yield Said(squeezed(unescaped(name)), _without_markup(said), cue.start)
+
+
+def _have_name_lines(cues: list[_Cue]) -> bool:
+    """Whether each cue's first line is its speaker, as in a Teams document."""
+    firsts = [cue.lines[0] for cue in cues if len(cue.lines) > 1]
+    uses = Counter(firsts)
+    names = [
+        first
+        for first in firsts
+        if len(first) <= 80
+        and first[0] not in "-["
+        and first[-1] not in ".,…"
+        and not re.search("[:：]", first)
+        and (could_be_name(first) if uses[first] > 1 else looks_like_name(first) and not first.islower())
+    ]
+    repeated_or_capitalized = len(uses) < len(firsts) or all(name.istitle() for name in names)
+    return len(firsts) == len(cues) and len(names) * 4 > len(cues) * 3 and repeated_or_capitalized
+
+
+def _split(line: str) -> tuple[str, str]:
+    """A line's label, if it has one, and the rest."""
+    match = _LABEL.fullmatch(line)
+    bracketed = _BRACKETED.fullmatch(line)
+    if bracketed and not (match and match.end(1) <= bracketed.end(1) + 1):
+        match = bracketed
+    return (match[1].strip(), match[2] or "") if match else ("", line)
+
+
+def _undashed(line: str) -> str:
+    return _DASH.sub("", line, count=1) if _DASH.match(line) else line
+
+
+def _labels(cues: list[_Cue]) -> tuple[set[str], list[int]]:
+    """The labels that are speakers, and the cues with one that may be."""
+    openings = [
+        (number, line, _split(line)[0])
+        for number, cue in enumerate(cues, 1)
+        for place, raw in enumerate(cue.lines)
+        # A wrapped line can start with any words and a colon.
+        if (line := _undashed(raw)) and (not place or line != raw or _split(line)[0].isupper())
+    ]
+    labelled = [(number, line, label) for number, line, label in openings if label]
+    uses = Counter(label for *_, label in labelled)
+    usual, always = len(labelled) * 3 > len(openings) * 2, len(labelled) == len(openings) > 1
+
+    def is_name(line: str, label: str) -> bool:
+        if line[0] in "[(" and not re.match(r"[^:：]*\] ?[:：]", line):  # may be a sound: [Music]
+            return bool(_NUMBERED_SPEAKER.fullmatch(label)) or (usual and len(uses) > 1 and could_be_name(label))
+        if usual and uses[label] > 1:
+            return True
+        if uses[label] > 1 or always or (usual and label.count(" ") < 4 and label[1:] != label[1:].lower()):
+            return could_be_name(label) or (always and label.count(" ") < 3)
+        return looks_like_name(label)
+
+    names = {label for _, line, label in labelled if is_name(line, label)}
+    # One label, far down a file that names nobody else, is a word and a colon.
+    if len(names) == 1 and not usual and openings[0][2] not in names and not next(iter(names)).isupper():
+        names = set()
+    return names, [
+        n for n, line, label in labelled if label not in names and line[0] not in "[(" and is_doubtful(label)
+    ]
+
+
+def _by_label(cues: list[_Cue], names: set[str]) -> Iterator[Said]:
+    for cue in cues:
+        if not names:
+            yield Said(None, " ".join(map(_undashed, cue.lines)), cue.start)
+            continue
+        for line in map(_undashed, cue.lines):
+            label, rest = _split(line)
+            yield Said(label, rest, cue.start) if label in names else Said(None, line, cue.start)
