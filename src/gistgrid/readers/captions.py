@@ -8,10 +8,10 @@ from typing import NamedTuple
 from gistgrid.conversation import Conversation
 from gistgrid.readers.faults import Fault, about
 from gistgrid.readers.markup import unescaped
-from gistgrid.readers.names import could_be_name, is_doubtful, looks_like_name
+from gistgrid.readers.names import could_be_name, is_doubtful, looks_like_name, open_with_names
 from gistgrid.readers.source import lines_of
 from gistgrid.readers.times import seconds
-from gistgrid.readers.turns import Said, from_speech, squeezed
+from gistgrid.readers.turns import Said, from_speech, squeezed, under_name_line
 
 _TIMING = re.compile(r"^[ \t]{0,9}\d[\d:.,]{3,20} ?--> ?\d[\d:.,]{3,20}(?: \w+:\S+| )*+$", re.MULTILINE)
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*+)?\s([^<>]*+)>")
@@ -44,8 +44,8 @@ def read(text: str) -> Conversation:
         return from_speech(_by_voice(cues), warnings=warnings)
     cues = [_Cue(cue.start, list(filter(None, map(_without_markup, cue.lines)))) for cue in cues]
     cues = [cue for cue in cues if cue.lines]
-    if _have_name_lines(cues):
-        return from_speech((Said(c.lines[0], " ".join(c.lines[1:]), c.start) for c in cues), warnings=warnings)
+    if open_with_names([cue.lines for cue in cues]):
+        return from_speech((under_name_line(cue.lines, cue.start) for cue in cues), warnings=warnings)
     names, doubtful = _labels(cues)
     warnings += about(doubtful, "read as speech, since the label does not look like a name", "cue")
     return from_speech(_by_label(cues, names), warnings=warnings)
@@ -54,7 +54,9 @@ def read(text: str) -> Conversation:
 def _as_webvtt(text: str) -> str:
     """SRT differs only in its decimal commas, its missing header, and how freely it uses blank lines."""
     text = _TIMING.sub(lambda timing: _with_milliseconds(timing[0].replace(",", ".")), text)
-    text = re.sub(r"\n(?=\d++\n[\d:.]++ ?-->)", "\n\n", text)
+    # Without its number a cue cannot run into the one above. In SRT, blank lines may follow the number.
+    gap = "\n++" if text[:1].isdigit() and "-->" not in text.partition("\n")[0] else "\n"
+    text = re.sub(rf"(?m)^\d++{gap}(?=[\d:.]++ ?-->)", "\n", text)
     if text.startswith("WEBVTT"):
         return text
     return "WEBVTT\n\n" + re.sub(r"\n\n++(?!(?:.*+\n)?\d++:\d|NOTE\b)", "\n", text)
@@ -91,23 +93,6 @@ def _by_voice(cues: list[_Cue]) -> Iterator[Said]:
             yield Said(squeezed(unescaped(name)), _without_markup(said), cue.start)
 
 
-def _have_name_lines(cues: list[_Cue]) -> bool:
-    """Whether each cue's first line is its speaker, as in a Teams document."""
-    firsts = [cue.lines[0] for cue in cues if len(cue.lines) > 1]
-    uses = Counter(firsts)
-    names = [
-        first
-        for first in firsts
-        if len(first) <= 80
-        and first[0] not in "-["
-        and first[-1] not in ".,…"
-        and not re.search("[:：]", first)
-        and (could_be_name(first) if uses[first] > 1 else looks_like_name(first) and not first.islower())
-    ]
-    repeated_or_capitalized = len(uses) < len(firsts) or all(name.istitle() for name in names)
-    return len(firsts) == len(cues) and len(names) * 4 > len(cues) * 3 and repeated_or_capitalized
-
-
 def _split(line: str) -> tuple[str, str]:
     """A line's label, if it has one, and the rest."""
     match = _LABEL.fullmatch(line)
@@ -134,9 +119,13 @@ def _labels(cues: list[_Cue]) -> tuple[set[str], list[int]]:
     uses = Counter(label for *_, label in labelled)
     usual, always = len(labelled) * 3 > len(openings) * 2, len(labelled) == len(openings) > 1
 
+    bracketed = sum(cue.lines[0][0] in "[(" and (len(cue.lines) > 1 or cue.lines[0][-1] not in "])") for cue in cues)
+
     def is_name(line: str, label: str) -> bool:
         if line[0] in "[(" and not re.match(r"[^:：]*\] ?[:：]", line):  # may be a sound: [Music]
-            return bool(_NUMBERED_SPEAKER.fullmatch(label)) or (usual and len(uses) > 1 and could_be_name(label))
+            return bool(_NUMBERED_SPEAKER.fullmatch(label)) or (
+                bracketed * 3 > len(openings) * 2 and could_be_name(label)
+            )
         if usual and uses[label] > 1:
             return True
         if uses[label] > 1 or always or (usual and label.count(" ") < 4 and label[1:] != label[1:].lower()):

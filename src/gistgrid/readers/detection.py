@@ -74,6 +74,6 @@ def _decoded(stream: Stream, options: ReadOptions) -> Readings:
 def _kind(stream: Stream, options: ReadOptions) -> str:
     if opens_json(stream.head) or stream.suffix in _JSON:
         return "json"
-    if stream.suffix in _TABLES or tables.recognizes(sheets.separated(stream), options):
+    if stream.suffix in _TABLES or tables.recognizes(stream, options):
         return "csv"
     return stream.suffix[1:] if stream.suffix in (".vtt", ".srt") else ""

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from gistgrid.conversation import Conversation
 from gistgrid.readers import plain
 from gistgrid.readers.faults import Fault, about
-from gistgrid.readers.names import could_be_name, looks_like_name
+from gistgrid.readers.names import could_be_name, is_name_line, looks_like_name, open_with_names
 from gistgrid.readers.source import lines_of
 from gistgrid.readers.times import CLOCK, DATE, When, date_orders, seconds
-from gistgrid.readers.turns import Said, from_messages, from_speech, squeezed
+from gistgrid.readers.turns import Said, from_messages, from_speech, squeezed, under_name_line
 
 _NAME = r"(?P<name>[^\s:：](?:[^:：]{0,78}?[^\s:：])??)"
 _TIME = rf"(?P<time>(?:{DATE},? )?{CLOCK})"
@@ -28,12 +28,13 @@ _MAX_HEADER_CHARACTERS = 140
 # Teams' pane also holds each time as a screen reader says it, in the user's language: "1 minute 2 seconds".
 _SPOKEN = r"(?:\d{1,2} ?[^\W\d]{1,12},? ?){1,3}"
 _TIME_ALONE = re.compile(rf"(?:{_SPOKEN})?[\[(]?(?P<time>{CLOCK})[\])]?")
-_NOTICE = re.compile(
-    r"Transcribed by https://otter\.ai|AI-generated content may be incorrect\.?"
-    r"|.{0,80}(?:(?:started|stopped) transcription|Transkription (?:gestartet|beendet|angehalten)"
+_FOOTER = re.compile(r"Transcribed by https://otter\.ai|AI-generated content may be incorrect\.?")
+_TRANSCRIPTION_EVENT = re.compile(
+    r"(.+?) ?(?:(?:started|stopped) transcription|(?:hat die )?Transkription (?:gestartet|beendet|angehalten)"
     r"|a (?:commencé|démarré|arrêté) la transcription|(?:inició|detuvo|ha iniciado|ha detenido) la transcripción"
-    r"|(?:começou|iniciou|parou|interrompeu) a transcrição|(?:avviato|arrestato|interrotto) la trascrizione"
-    r"|transcriptie (?:gestart|gestopt)|(?:开始|停止)(?:听录|转录)|文字起こしを(?:開始|停止)(?:しました)?)"
+    r"|(?:começou|iniciou|parou|interrompeu) a transcrição|ha (?:avviato|arrestato|interrotto) la trascrizione"
+    r"|(?:heeft de )?transcriptie (?:gestart|gestopt)|(?<= )已?(?:开始|停止)了?(?:听录|转录)"
+    r"|が?文字起こしを(?:開始|停止)(?:しました)?)"
 )
 
 
@@ -66,7 +67,10 @@ def read(text: str) -> Conversation:
         raise Fault("no speakers were found. Put a name and a time above each turn: `Ana  0:03`.")
     left_out += [header.number for header, said in blocks if not said]
     first = blocks[0][0]
-    turns = [Said(header.name, " ".join(said), _when(header, first)) for header, said in blocks]
+    if not any(header.name for header, _ in blocks) and open_with_names([said for _, said in blocks if said]):
+        turns = [under_name_line(said, _when(header, first)) for header, said in blocks]
+    else:
+        turns = [Said(header.name, " ".join(said), _when(header, first)) for header, said in blocks]
     # A date, or AM or PM, marks a chat that was copied from the screen.
     build = from_speech if any(isinstance(turn.when, float) for turn in turns) else from_messages
     return build(
@@ -87,7 +91,7 @@ def _when(header: _Line, first: _Line) -> When:
 
 def _lines(text: str) -> list[_Line]:
     stripped = (line.strip().strip("\ufeff\u200b\u200e") for line in lines_of(text))
-    lines = [_Line(n, line) for n, line in enumerate(stripped, 1) if line.strip() and not _NOTICE.fullmatch(line)]
+    lines = [_Line(n, line) for n, line in enumerate(stripped, 1) if line.strip() and not _is_notice(line)]
     readings = _with_headers_on_one_line(lines), _with_names_above_times(lines)
     return max(readings, key=lambda reading: sum(bool(line.name) for line in reading))
 
@@ -133,7 +137,7 @@ def _with_names_above_times(lines: list[_Line]) -> list[_Line]:
             if len(marked) > 1 and re.fullmatch(_SPOKEN, marked[-1].text):
                 marked.pop()
             name = marked[-1].text if marked and following else ""
-            if name and (time["time"] != line.text or _is_name_line(name)):
+            if name and (time["time"] != line.text or is_name_line(name)):
                 marked.pop()
                 if marked and _are_initials(marked[-1].text, name) and not (len(marked) > 1 and marked[-2].name):
                     marked.pop()
@@ -147,8 +151,9 @@ def _with_names_above_times(lines: list[_Line]) -> list[_Line]:
     return marked if headers * 3 > times * 2 else lines
 
 
-def _is_name_line(text: str) -> bool:
-    return len(text) <= _MAX_HEADER_CHARACTERS and looks_like_name(text) and text[-1] not in ".,…" and ":" not in text
+def _is_notice(text: str) -> bool:
+    event = _TRANSCRIPTION_EVENT.fullmatch(text) if len(text) <= _MAX_HEADER_CHARACTERS else None
+    return bool(_FOOTER.fullmatch(text) or (event and is_name_line(event[1]) and not re.search(r"\b(I|We)$", event[1])))
 
 
 def _are_initials(text: str, name: str) -> bool:

@@ -10,17 +10,20 @@ from gistgrid.readers.limits import MAX_NESTING, check_size
 from gistgrid.readers.source import check_decoded
 
 _OPENING = re.compile(r'\s*(?:\{\s*["\'}]|\[\s*[{\[\]])')
+_ARRAY = re.compile(r"\[\s*[{\[]")
 _GAP = re.compile(r"[\s\ufeff]*")  # files joined with `cat` keep their byte order marks
 _INSIDE_A_VALUE = tuple(' \t"}]')
 _TOO_DEEP = f"the JSON is nested too deeply (the limit is {MAX_NESTING} levels)"
 _DECODER = json.JSONDecoder()
+
+Values = Iterator[tuple[int, Any] | Fault]
 
 
 def opens_json(text: str) -> bool:
     return bool(_OPENING.match(text))
 
 
-def values(lines: Iterable[str]) -> Iterator[tuple[int, Any] | Fault]:
+def values(lines: Iterable[str]) -> Values:
     """Each value after its line number. Holds one at a time, and goes on after a broken one."""
     held: list[str] = []
     first, size, complete = 1, 0, False
@@ -38,7 +41,7 @@ def values(lines: Iterable[str]) -> Iterator[tuple[int, Any] | Fault]:
     yield from _decoded("".join(held), first)
 
 
-def _decoded(text: str, line: int) -> Iterator[tuple[int, Any] | Fault]:
+def _decoded(text: str, line: int) -> Values:
     start = end = 0
     while (following := _skip_gap(text, end)) < len(text):
         line, start = line + text.count("\n", start, following), following
@@ -55,11 +58,11 @@ def _decoded(text: str, line: int) -> Iterator[tuple[int, Any] | Fault]:
             yield line, value
 
 
-def _after_error(text: str, start: int, line: int, error: Exception) -> Iterator[tuple[int, Any] | Fault]:
+def _after_error(text: str, start: int, line: int, error: Exception) -> Values:
     """The fault, and then the records on any later lines that were held along with the broken one."""
     own, *later = text[start:].split("\n")
     following = next(filter(str.strip, later), "")
-    one_line = len(own.strip()) > 1 and not following.startswith(_INSIDE_A_VALUE)
+    one_line = own.strip() != "{" and not following.startswith(_INSIDE_A_VALUE) and not _ARRAY.match(text, start)
     if not isinstance(error, json.JSONDecodeError):
         yield Fault(_TOO_DEEP if isinstance(error, RecursionError) else "a number is too long", f"line {line}")
     elif one_line and error.pos >= start + len(own):

@@ -1,9 +1,12 @@
 """Whether the words before a colon or a time are someone's name."""
 
 import re
+from collections import Counter
+from collections.abc import Sequence
 
 _NOT_A_NAME = re.compile(r"[?!;。？！，；“”\"]|^[(（]|^\d{1,4}[/.-]\d{1,2}[/.-]\d|^\[\d")
 _MAX_WORDS = 6
+_MAX_CHARACTERS = 80
 _PARTICLES = frozenset({"van", "von", "de", "der", "den", "del", "da", "di", "la", "le", "bin", "al", "of", "from"})
 # Words that head a line of a title block or of a message, and are never people.
 _FIELDS = frozenset(
@@ -39,6 +42,23 @@ def is_field(label: str) -> bool:
 def is_doubtful(label: str) -> bool:
     """Worth a warning when it is not taken for a name."""
     return bool(label) and label.count(" ") < 3 and not is_field(label)
+
+
+def is_name_line(line: str, *, repeated: bool = False) -> bool:
+    """Whether a whole line is a name."""
+    if len(line) > _MAX_CHARACTERS or line[0] in "-[" or line[-1] in ".,…。" or re.search("[:：]", line):
+        return False
+    return could_be_name(line) if repeated else looks_like_name(line)
+
+
+def open_with_names(blocks: Sequence[Sequence[str]]) -> bool:
+    """Whether each block's first line is its speaker, as in an older Teams document."""
+    firsts = [block[0] for block in blocks]
+    uses = Counter(firsts)
+    names = [first for first in firsts if is_name_line(first, repeated=uses[first] > 1)]
+    with_speech = sum(len(block) > 1 for block in blocks)
+    repeated_or_capitalized = len(uses) < len(firsts) or all(name.istitle() for name in names)
+    return min(len(names), with_speech) * 4 > len(blocks) * 3 and repeated_or_capitalized
 
 
 def _words(label: str) -> list[str]:

@@ -101,11 +101,14 @@ def _parse(number: int, text: str) -> _Line:
 def _turn_openers(lines: list[_Line]) -> set[int]:
     # A label used once has to look like a name, or it is the start of a sentence with a colon in it.
     uses = Counter(line.name.casefold() for line in lines)
-    return {
-        line.number
+    openers = [
+        line
         for line in lines
         if (could_be_name if line.time or uses[line.name.casefold()] > 1 else looks_like_name)(line.name)
-    }
+    ]
+    dated = [line for line in openers if line.time and re.match(DATE, line.time)]
+    is_title = len(openers) > 1 and dated == openers[:1] and uses[dated[0].name.casefold()] == 1
+    return {line.number for line in openers[is_title:]}
 
 
 def _when(time: str | None) -> When:

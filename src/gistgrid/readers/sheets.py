@@ -42,18 +42,25 @@ class Sheet:
 
 
 def separated(stream: Stream) -> Sheet:
-    """Split at the separator that gives a header, or else the most rows of one width."""
-    csv.field_size_limit(MAX_FILE_BYTES)
-
-    def evidence(separator: str) -> tuple[int, int, int]:
-        head = Sheet(lambda: _split(io.StringIO(stream.head), separator)).head()
-        widths = Counter(len(row.cells) for row in head if len(row.cells) > 1)
-        width, rows = max(widths.items(), key=lambda item: item[::-1], default=(0, 0))
-        return max((known_headers(row.cells) for row in head if len(row.cells) > 1), default=0), rows, width
-
-    separator = max(_SEPARATORS, key=evidence)
+    separator, _ = preview(stream)
     quoted = separator != "\t" or _has_quoting(stream)
     return Sheet(lambda: _split(stream.lines(), separator, quoted=quoted))
+
+
+def preview(stream: Stream) -> tuple[str, list[Row]]:
+    """The separator that gives a header, or else the most rows of one width, and the first rows."""
+    csv.field_size_limit(MAX_FILE_BYTES)
+
+    def head(separator: str) -> list[Row]:
+        return Sheet(lambda: _split(io.StringIO(stream.head), separator)).head()
+
+    def evidence(split: tuple[str, list[Row]]) -> tuple[int, int, int]:
+        rows = [row.cells for row in split[1] if len(row.cells) > 1]
+        width, count = max(Counter(map(len, rows)).items(), key=lambda item: item[::-1], default=(0, 0))
+        return max(map(known_headers, rows), default=0), count, width
+
+    present = [separator for separator in _SEPARATORS if separator in stream.head]
+    return max(((separator, head(separator)) for separator in present), key=evidence, default=(",", []))
 
 
 def _has_quoting(stream: Stream) -> bool:

@@ -9,14 +9,14 @@ from itertools import islice, pairwise
 from pathlib import Path
 
 from gistgrid.conversation import Conversation
-from gistgrid.readers import columns, sheets, texts
+from gistgrid.readers import columns, plain, sheets, texts
 from gistgrid.readers.archive import Archive, is_zip
 from gistgrid.readers.columns import Columns
 from gistgrid.readers.faults import Fault, Readings, about, listed, placed, warning_first
 from gistgrid.readers.limits import check_count
 from gistgrid.readers.options import ReadOptions
 from gistgrid.readers.sheets import HEAD_ROWS, Row, Sheet
-from gistgrid.readers.source import opened
+from gistgrid.readers.source import Stream, opened
 from gistgrid.readers.times import OFFSET, Order, When, date_orders, moment, seconds, timeline
 from gistgrid.readers.turns import Said, from_messages, squeezed
 
@@ -82,15 +82,19 @@ def _filled(row: Row) -> int:
     return sum(map(bool, row.cells))
 
 
-def recognizes(sheet: Sheet, options: ReadOptions) -> bool:
+def recognizes(stream: Stream, options: ReadOptions) -> bool:
     """Whether a text that is not named as a table has a header, and rows to match."""
-    head = sheet.head()
+    _, head = sheets.preview(stream)
     for place, row in enumerate(head[:_MAX_TITLE_ROWS]):
         width, below = len(row.cells), head[place + 1 :]
         if width > 1 and columns.known_headers(row.cells) + 2 * columns.asked_headers(row.cells, options) > 1:
-            is_turn = bool(re.search("[:：]", row.cells[0]))
-            return not is_turn and sum(len(other.cells) == width for other in below) * 3 >= len(below) * 2 > 0
+            fits = sum(len(other.cells) == width for other in below) * 3 >= len(below) * 2 > 0
+            return fits and not (_have_turns(head[: place + 1]) and _have_turns(below))
     return False
+
+
+def _have_turns(rows: Sequence[Row]) -> bool:
+    return bool(plain.labelled_lines("\n".join(row.cells[0] for row in rows)))
 
 
 def read(book: Iterable[Sheet], options: ReadOptions) -> Readings:

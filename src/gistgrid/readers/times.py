@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from math import inf
 from typing import Literal
 
 Order = Literal["day first", "month first"]
@@ -58,7 +59,7 @@ def _timeline(whens: Sequence[float | datetime | None]) -> tuple[str | None, lis
 
     first = min((when for when in whens if isinstance(when, datetime)), key=instant, default=None)
     if first is None:
-        return None, [when if isinstance(when, float | int) else None for when in whens]
+        return None, [when if isinstance(when, float | int) and 0 <= when < inf else None for when in whens]
     starts = [
         (instant(when) - instant(first)).total_seconds() if isinstance(when, datetime) else None for when in whens
     ]

@@ -76,5 +76,10 @@ def from_speech(segments: Iterable[Said], **details: Any) -> Conversation:
     return from_messages((run[0]._replace(text=" ".join(said.text for said in run)) for run in runs), **details)
 
 
+def under_name_line(lines: Sequence[str], when: When) -> Said:
+    """A line alone is speech, since nobody is named to say nothing."""
+    return Said(lines[0], " ".join(lines[1:]), when) if len(lines) > 1 else Said(None, " ".join(lines), when)
+
+
 def squeezed(text: str) -> str:
     return " ".join(text.split())

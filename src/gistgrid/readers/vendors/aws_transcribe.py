@@ -59,11 +59,11 @@ def read(record: dict[str, Any]) -> Iterator[Conversation]:
     yield from_speech(by_time(segments) or untimed, metadata={"job_name": job.name})
 
 
-def _words(items: Sequence[_Span], channel: str, speakers: list[_Span]) -> list[Said]:
+def _words(items: Sequence[_Span], channel: str, speakers: Sequence[_Span]) -> list[Said]:
     """In older results a word has no speaker, and belongs to the segment that it starts in."""
     speakers = sorted(speakers, key=lambda segment: segment.start_time or 0)
     starts = [segment.start_time or 0 for segment in speakers]
-    words: Sequence[Said] = ()
+    words: list[Said] = []
     for item in items:
         if item.type == "punctuation" and words and item.text not in ("¿", "¡"):
             words[-1] = words[-1]._replace(text=words[-1].text + item.text)
@@ -74,7 +74,7 @@ def _words(items: Sequence[_Span], channel: str, speakers: list[_Span]) -> list[
     return words
 
 
-def _word(item: _Span, channel: str, speakers: list[_Span], starts: list[float]) -> Said:
+def _word(item: _Span, channel: str, speakers: Sequence[_Span], starts: list[float]) -> Said:
     segment = speakers[max(bisect_right(starts, item.start_time or 0) - 1, 0)] if speakers else item
     return Said(
         channel or item.speaker_label or segment.speaker_label or item.channel_label, item.text, item.start_time

@@ -1,6 +1,6 @@
 """Whisper and WhisperX, with whisper.cpp's and the transformers pipeline's names for the same things."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pydantic import AliasChoices, AliasPath, Field
@@ -10,6 +10,7 @@ from gistgrid.readers.turns import Said, from_speech
 from gistgrid.readers.vendors.shapes import Shape, holds
 
 _LISTS = ("segments", "speakers", "chunks", "transcription")
+_UNTIMED_KEYS = {"text", "segments", "language", "duration", "task", "usage"}
 
 
 class _Segment(Shape):
@@ -20,12 +21,12 @@ class _Segment(Shape):
 
 
 class _Result(Shape):
-    segments: list[_Segment]
+    text: str = ""
+    segments: Sequence[_Segment] = ()
 
 
 def recognizes(record: dict[str, Any]) -> bool:
-    silent = record.get("segments") == [] and "language" in record
-    return silent or _segments(record) is not None
+    return _segments(record) is not None or ("text" in record and record.keys() <= _UNTIMED_KEYS)
 
 
 def _segments(record: dict[str, Any]) -> Any:
@@ -34,5 +35,6 @@ def _segments(record: dict[str, Any]) -> Any:
 
 
 def read(record: dict[str, Any]) -> Iterator[Conversation]:
-    segments = _Result.of({"segments": _segments(record) or record.get("segments")}).segments
-    yield from_speech(Said(s.speaker, s.text, s.start if s.start_ms is None else s.start_ms / 1000) for s in segments)
+    result = _Result.of(record | {"segments": _segments(record) or record.get("segments")})
+    segments = [Said(s.speaker, s.text, s.start if s.start_ms is None else s.start_ms / 1000) for s in result.segments]
+    yield from_speech(segments or [Said(None, result.text)])
