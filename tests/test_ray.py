@@ -1,0 +1,53 @@
+import socket
+from contextlib import suppress
+
+import psutil
+import pytest
+from conftest import run
+from test_batch import QUICK, done_in, grids_in, started, write_calls
+
+from gistgrid import read
+from gistgrid.corpus import cluster
+
+
+@pytest.fixture
+def address(monkeypatch):
+    """A real cluster on loopback, with room for two actors on any machine."""
+    monkeypatch.setenv("RAY_OVERRIDE_RESOURCES", '{"CPU": 8}')
+    with cluster.connected("local"):
+        import ray
+
+        yield ray.get_runtime_context().gcs_address
+
+
+def own_actors():
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            if "".join(process.cmdline()).startswith("ray::MapWorker"):
+                yield process
+
+
+def test_a_worker_killed_midway_changes_no_result(address, tmp_path, summarizer):
+    assert address.startswith("127.0.0.1:")
+    calls = write_calls(tmp_path / "calls.jsonl", range(200))
+    batch = started(calls, "-o", tmp_path / "run.db", "--ray", address)
+    actors = list(own_actors())
+    for actor in actors:
+        actor.kill()
+    assert actors
+    assert done_in(tmp_path / "run.db") < 200
+
+    said = batch.communicate()[1]
+    assert batch.returncode == 0, said
+    assert grids_in(tmp_path / "run.db") == list(summarizer.summarize_many(read(calls), ["refund"], "quoted"))
+
+
+def test_a_wrong_address_is_refused_at_once(tmp_path):
+    calls = write_calls(tmp_path / "calls.jsonl", [0])
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        causes = {f"127.0.0.1:{deaf.getsockname()[1]}": "no Ray cluster answers", "6379": "the head node's HOST:PORT"}
+        for address, cause in causes.items():
+            done = run("batch", calls, "-o", tmp_path / "run.db", "--ray", address, *QUICK)
+            assert done.returncode == 1
+            assert cause in done.stderr
