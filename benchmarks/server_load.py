@@ -116,6 +116,14 @@ def report(clients: int, tally: Tally) -> None:
     print(f"  /healthz       {percentiles(tally.health_latencies)}  {checks}")
 
 
+def address_of(server: subprocess.Popen) -> str:
+    for line in server.stderr:
+        if line.startswith("Serving on"):
+            return line.split()[2]
+        sys.stderr.write(line)
+    sys.exit("the server did not start")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--clients", type=int, default=16)
@@ -125,9 +133,7 @@ def main() -> None:
     environment = os.environ | {"GISTGRID_API_KEY": ""}
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as server:
         try:
-            url = next((line.split()[2] for line in server.stderr if line.startswith("Serving on")), None)
-            if not url:
-                sys.exit(f"failed: {' '.join(command)}")
+            url = address_of(server)
             # A full pipe would block the server's log.
             Thread(target=server.stderr.read, daemon=True).start()
             crowd = asyncio.run(load(url, arguments.clients, arguments.seconds))

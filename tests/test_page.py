@@ -27,13 +27,17 @@ def tab(browser):  # noqa: F811
 
 @pytest.fixture
 def page(tab, server):  # noqa: F811
-    tab.goto(server.url)
+    return opened(tab, server.url)
+
+
+def opened(tab, url):
+    tab.goto(url)
+    tab.locator("[name=style]").evaluate("select => select.value = 'quoted'")  # the quickest
     return tab
 
 
 def summarize(page, topics="refund"):
     page.get_by_label("Topics, one a line").fill(topics)
-    page.locator("[name=style]").evaluate("select => select.value = 'quoted'")  # the quickest
     page.get_by_role("button", name="Summarize").click()
     page.locator(".conversation, #error:not(:empty)").first.wait_for()
 
@@ -141,6 +145,17 @@ def test_an_error_replaces_the_last_result_and_the_page_recovers(page, tmp_path)
     assert labels(page) == ["refund"]
 
 
+def test_a_table_with_unknown_headers_can_have_its_columns_named(page, tmp_path):
+    upload(page, tmp_path / "calls.csv", b"x,y,z\nc1,Ana,I want a refund.\nc2,Bo,Refund me.\n")
+    summarize(page)
+    expect(page.get_by_role("alert")).to_contain_text("--speaker-column")
+    for field, header in {"Id column": "x", "Speaker column": "y", "Text column": "z"}.items():
+        page.get_by_label(field).fill(header)
+    summarize(page)
+    assert page.locator(".conversation h1").all_inner_texts() == ["c1", "c2"]
+    assert page.locator(".transcript").all_inner_texts() == ["Ana I want a refund.", "Bo Refund me."]
+
+
 def test_cancel_withdraws_the_request(page):
     page.route("**/page-results", lambda route: None)  # an answer that never comes
     paste(page)
@@ -168,7 +183,7 @@ def test_a_narrow_screen_shows_each_cell_under_its_speaker_with_its_turns(page):
 
 def test_the_page_asks_for_the_key_of_a_server_that_has_one(tab, tmp_path):
     with serving(tmp_path, key=SECRET) as keyed:
-        tab.goto(keyed.url)
+        opened(tab, keyed.url)
         paste(tab)
         tab.get_by_label("API key").fill("wrong")
         summarize(tab)
@@ -184,6 +199,7 @@ def test_the_api_docs_work_with_no_other_host(page):
     page.get_by_role("link", name="API").click()
     page.get_by_text("/v1/summarize").click()
     page.get_by_role("button", name="Try it out").click()
+    page.locator("[data-param-name=style] select").select_option("quoted")
     with page.expect_response("**/v1/summarize?*") as answer:
         page.get_by_role("button", name="Execute").click()
     assert [row["label"] for row in answer.value.json()["topics"]] == ["refund"]

@@ -13,12 +13,12 @@ from pathlib import Path
 
 import httpx
 import pytest
-from conftest import COMMAND, conversation_of, run
+from conftest import COMMAND, ROOT, conversation_of, run
 from fastapi.testclient import TestClient
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gistgrid import Conversation, GistgridError, Grid
+from gistgrid import Conversation, GistgridError, Grid, read
 from gistgrid.request import MAX_CHARACTERS, MAX_TURNS, Request
 from gistgrid.server import access
 from gistgrid.server.app import create_app
@@ -131,6 +131,16 @@ def test_a_body_may_have_a_byte_order_mark_no_length_or_half_an_emoji(server, bo
     assert server.http.post(QUICK, content=body).json()["topics"][0]["turns"] == [0, 1]
 
 
+@pytest.mark.parametrize(
+    "name", ["teams-docx-line-breaks.docx", "xlsx-turn-rows-numeric-cells.xlsx", "teams-voice-tags.vtt"]
+)
+def test_an_upload_is_read_as_the_file_would_be(server, name):
+    path = ROOT / "tests" / "transcripts" / name
+    grids = server.http.post(QUICK, files={"file": (name, path.read_bytes())}).json()
+    expected = [(conversation.id, conversation.speakers) for conversation in read(path)]
+    assert [(grid["id"], [column["speaker"] for column in grid["speakers"]]) for grid in grids] == expected
+
+
 def test_a_request_cannot_name_a_path_or_a_model(server, tmp_path):
     private = tmp_path / "private.txt"
     private.write_text(f"Ana: {SECRET}\nBo: Yes.\n")
@@ -156,6 +166,7 @@ REFUSED = {
     "several": ({"json": [{"turns": TURNS}] * 2}, 422, "several conversations"),
     "deep": ({"content": "[" * 100_000}, 422, "nested too deeply"),
     "deep metadata": (with_metadata("[" * 400 + "]" * 400), 422, "nested too deeply"),
+    "half an emoji": (with_metadata('"\\ud83d"'), 422, "half a character"),
     "style": ({"content": BODY, "params": {"style": SECRET}}, 422, "style: Input should be"),
     "blank topic": ({"content": BODY, "params": {"topic": [SECRET, " "]}}, 422, "topic[1]: is blank"),
     "long topic": ({"content": BODY, "params": {"topic": SECRET * 100}}, 422, "at most 500"),

@@ -3,6 +3,7 @@
 import asyncio
 import io
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Annotated
@@ -10,14 +11,13 @@ from typing import Annotated
 from fastapi import HTTPException
 from fastapi import Request as HttpRequest
 from pydantic import BaseModel, Field, ValidationError
-from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import FormData, UploadFile
 from starlette.types import Message
 
 from gistgrid.conversation import Conversation, Name
 from gistgrid.errors import InputError, describe_invalid
 from gistgrid.grid import Style
-from gistgrid.readers import read_stream
+from gistgrid.readers import FORMATS, read_stream
 from gistgrid.readers.options import ReadOptions
 from gistgrid.request import MAX_TOPIC_CHARACTERS, By, Request
 
@@ -26,6 +26,8 @@ MAX_CONVERSATIONS = 100
 MAX_TOPICS = 100
 # A client that stalls would otherwise keep its place in the queue, and hold up a shutdown, for ever.
 _MAX_SILENCE_SECONDS = 20
+# Off the event loop, which has /healthz to answer, and one at a time, since a small zip can unpack to a large text.
+_READER = ThreadPoolExecutor(1, "reader")
 
 
 class Options(BaseModel, frozen=True):
@@ -37,7 +39,7 @@ class Options(BaseModel, frozen=True):
     discover: bool = Field(False, description="Add found topics beside the asked ones.")
     style: Style = Field("auto", description="auto gives a written summary if it passes the check, else quotes.")
     by: By = Field("speaker", description="role merges the speakers who share one.")
-    input_format: str | None = Field(None, description="Read an upload as this format.")
+    input_format: str | None = Field(None, description=f"Read an upload as one of: {', '.join(FORMATS)}.")
     id_column: str | None = Field(None, description="An uploaded table's column of conversation ids.")
     speaker_column: str | None = Field(None, description="An uploaded table's column of speakers.")
     text_column: str | None = Field(None, description="An uploaded table's column of messages or whole dialogues.")
@@ -57,11 +59,10 @@ def is_upload(http: HttpRequest) -> bool:
 
 async def receive(http: HttpRequest) -> Submission:
     query, bounded = http.query_params.multi_items(), _bounded(http)
-    # Reading is slow work, and the event loop has /healthz to answer.
     if not is_upload(http):
-        return await run_in_threadpool(_read_json, await bounded.body(), query)
+        return await asyncio.wrap_future(_READER.submit(_read_json, await bounded.body(), query))
     async with bounded.form() as form:
-        return await run_in_threadpool(_read_upload, form, query)
+        return await asyncio.wrap_future(_READER.submit(_read_upload, form, query))
 
 
 def _bounded(http: HttpRequest) -> HttpRequest:
@@ -144,6 +145,4 @@ def _check(conversation: Conversation, request: Request) -> None:
     try:
         conversation.model_dump_json(exclude={"turns"})  # its result repeats these fields
     except ValueError as error:
-        raise InputError(
-            f"{conversation.source}: the metadata of {conversation.id!r} is nested too deeply, or has half a character"
-        ) from error
+        raise InputError(f"the metadata of {conversation.id!r} has half a character (a lone surrogate)") from error

@@ -57,6 +57,7 @@ function show({ ids, sections, downloads }) {
 function report(status, { busy = false, error = "" } = {}) {
   byId("status").textContent = status;
   byId("error").textContent = error;
+  if (/--\w+-column/.test(error)) form.querySelector("details").open = true; // the page's fields for those flags
   byId("busy").hidden = byId("cancel").hidden = !busy;
 }
 
