@@ -33,11 +33,29 @@ TURNS = [("Ana", "Hello"), ("Bo", "Hi")]
         "id,transcript\n1,Ana: Hello | Bo: Hi",
         "id,transcript\n1,Ana: Hello<br>Bo: Hi",
         'Name,Comment,Transcript\nCy,fine,"Ana: Hello\nBo: Hi"',
+        'Name,Message,Transcript\nCy,fine,"Ana: Hello\nBo: Hi"',
+        "speaker,text\nAna,<p>Hel<b>lo</b></p>\nBo,H&#105;",
+        "call_id,speaker,text\n1,Ana,Hello\n1,Bo,Hi\nTotal: 2",
+        "```csv\nspeaker,text\nAna,Hello\nBo,Hi\n```",
         'transcript\n"Ana  0:03\nHello\nBo  0:05\nHi"',
     ],
 )
 def test_tables_as_people_make_them(content):
     assert said(one("calls.csv", content)) == TURNS
+
+
+def test_spellings_of_a_name_are_one_speaker():
+    assert one("calls.csv", "speaker,text\nZoë,a\nZOË,b\nZoe\u0308,c\nＺｏë,d").speakers == ["Zoë"]
+
+
+def test_familiar_words_in_the_data_are_no_header():
+    with pytest.raises(gistgrid.GistgridError, match="The header row reads: sender, kind, payload"):
+        read("calls.csv", "sender,kind,payload\nuser,text,Hello\nbot,text,Hi")
+
+
+def test_dates_that_lost_their_format_in_a_spreadsheet():
+    conversation = one("calls.csv", "time,speaker,text\n45730.375,Ana,Hello\n45730.376,Bo,Hi")
+    assert (conversation.started_at, starts(conversation)) == ("2025-03-14T09:00:00", [0, 86])
 
 
 def test_chinese_excel_csv():

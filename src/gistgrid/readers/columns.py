@@ -68,6 +68,11 @@ class Columns:
     time: int | None
     date: int | None
 
+    def stamp(self, cells: Sequence[str]) -> str:
+        """A row's date and time, from one column or two."""
+        date, time = ("" if place is None else cells[place] for place in (self.date, self.time))
+        return f"{date} {time}" if date and re.match(r"\d\d?:\d\d", time) and ":" not in date else time or date
+
 
 def key(header: str) -> str:
     """`Start time (s)` is `starttime`."""
@@ -121,9 +126,9 @@ def choose(headers: Sequence[str], sample: Sequence[Sequence[str]], options: Rea
     candidates = list(free) if text is None else [text]
     dialogues = [place for place in candidates if _holds_dialogues([row[place] for row in sample])]
     texts = best(_TEXT) if text is None else [text]
-    has_turn_rows = speaker is not None or (best(_SPEAKER) and texts and not set(texts) & set(dialogues))
+    named = [place for place in dialogues if place == text or any(key(headers[place]) in rank for rank in _TEXT)]
+    has_turn_rows = speaker is not None or (best(_SPEAKER) and texts and not named)
     if text is None:
-        named = [place for place in dialogues if place in texts]
         text = take(texts if has_turn_rows else named or dialogues or texts, "text", "--text-column")
     if speaker is None and has_turn_rows:
         speaker = take(best(_SPEAKER), "speakers", "--speaker-column")

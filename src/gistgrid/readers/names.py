@@ -1,6 +1,7 @@
 """Whether the words before a colon or a time are someone's name."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
@@ -15,6 +16,11 @@ _FIELDS = frozenset(
     link total amount price error warning example step option update edit reason recording language
     日期 时间 地点 主题 参会人 备注""".split()
 )
+
+
+def spelling_key(name: str) -> str:
+    """The same for names that differ only in letter case, width, or how an accent is stored."""
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def could_be_name(label: str) -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gistgrid.conversation import Conversation
 from gistgrid.readers.faults import Fault, about
-from gistgrid.readers.names import could_be_name, is_doubtful, looks_like_name
+from gistgrid.readers.names import could_be_name, is_doubtful, looks_like_name, spelling_key
 from gistgrid.readers.source import lines_of
 from gistgrid.readers.times import CLOCK, DATE, OFFSET, When, date_orders, seconds
 from gistgrid.readers.turns import Said, from_messages, squeezed
@@ -24,7 +24,6 @@ _LABELLED = re.compile(
 _OPENING_TIME = re.compile(rf"[\[(]({OFFSET})[\])] ?")
 _TIME_ALONE = re.compile(rf"[\[(]{OFFSET}[\])]|\d\d:\d\d:\d\d")
 _ZOOM_CHAT = re.compile(r"From (.+?) [Tt]o .+")
-_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")  # left by a copy from a terminal
 _RULE = re.compile(r"[-=_*~ ]{3,}")
 HEADING = re.compile(r"#{1,6} ")
 
@@ -45,13 +44,11 @@ def labelled_lines(text: str) -> list[int]:
 def read(text: str) -> Conversation:
     lines = _lines(text)
     openers = _turn_openers(lines)
-    spellings: dict[str, str] = {}
     turns: list[tuple[str, list[str], When]] = []
     left_out, doubtful, time_above = [], [], None
     for line, following in zip(lines, [*lines[1:], None], strict=False):
         if line.number in openers:
-            name = spellings.setdefault(line.name.casefold(), line.name)
-            turns.append((name, [line.said], _when(line.time or time_above)))
+            turns.append((line.name, [line.said], _when(line.time or time_above)))
             time_above = None
         elif following and following.number in openers and _TIME_ALONE.fullmatch(line.text):
             time_above = line.text.strip("[]()")
@@ -79,7 +76,7 @@ def _lines(text: str) -> list[_Line]:
 
 
 def _parse(number: int, text: str) -> _Line:
-    text = _COLOUR_CODE.sub("", text).strip("\ufeff\u200b\u200e ")
+    text = text.strip("\ufeff\u200b\u200e ")
     match = None if HEADING.match(text) else _LABELLED.fullmatch(text)
     if match is None:
         return _Line(number, text)
@@ -100,14 +97,14 @@ def _parse(number: int, text: str) -> _Line:
 
 def _turn_openers(lines: list[_Line]) -> set[int]:
     # A label used once has to look like a name, or it is the start of a sentence with a colon in it.
-    uses = Counter(line.name.casefold() for line in lines)
+    uses = Counter(spelling_key(line.name) for line in lines)
     openers = [
         line
         for line in lines
-        if (could_be_name if line.time or uses[line.name.casefold()] > 1 else looks_like_name)(line.name)
+        if (could_be_name if line.time or uses[spelling_key(line.name)] > 1 else looks_like_name)(line.name)
     ]
     dated = [line for line in openers if line.time and re.match(DATE, line.time)]
-    is_title = len(openers) > 1 and dated == openers[:1] and uses[dated[0].name.casefold()] == 1
+    is_title = len(openers) > 1 and dated == openers[:1] and uses[spelling_key(dated[0].name)] == 1
     return {line.number for line in openers[is_title:]}
 
 

@@ -23,12 +23,19 @@ if TYPE_CHECKING:
 HEAD_ROWS = 60
 _SEPARATORS = ",;\t|"
 _CELL_NAME = re.compile(rb' r=["\']([A-Z]{1,3})(\d{1,7})["\']')
-_FILLER = re.compile(r"sep=.?|[-: ]{3,}|", re.IGNORECASE)  # Excel's hint, or the rule of a Markdown table
+_FILLER = re.compile(r"sep=.?|[-: ]{3,}|```\w*|", re.IGNORECASE)  # Excel's hint, or Markdown's rule or fence
 
 
 class Row(NamedTuple):
     number: int
     cells: list[str]
+
+    @property
+    def filled(self) -> int:
+        return sum(map(bool, self.cells))
+
+    def cell(self, place: int | None) -> str:
+        return "" if place is None else self.cells[place]
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ _BLOCK = 2**16
 _SAMPLE_BYTES = 2**20
 _HEAD_CHARACTERS = 2**18
 _UNDECODED = re.compile("[\udc80-\udcff]")
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*+m")  # left by a copy from a terminal
 _NOT_TEXT = "not a text file, or its encoding changes midway. Save it in UTF-8, in a format of docs/inputs.md."
 
 
@@ -108,7 +109,7 @@ def check_decoded(text: str) -> None:
 
 def lines_of(text: str) -> list[str]:
     check_count(text.count("\n"), "lines", MAX_LINES)
-    return text.split("\n")
+    return _COLOUR_CODE.sub("", text).split("\n")
 
 
 @contextmanager

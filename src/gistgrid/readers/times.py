@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from math import inf
 from typing import Literal
 
@@ -15,6 +15,7 @@ When = float | datetime | str | None
 OFFSET = r"\d{1,3}:\d\d(?::\d\d)?(?:[.,]\d{1,3})?"
 CLOCK = rf"{OFFSET}(?:[ ]?[AaPp][Mm])?"
 DATE = r"\d{1,4}[./年-][ ]?\d{1,2}[./月-][ ]?\d{1,4}[.日]?"
+SERIAL_DATE = r"[3-5]\d{4}(?:[.,]\d+)?"  # a spreadsheet's count of days, in a cell that lost its format
 
 _MORNING = r"a\.? ?m\b|vorm|morgens|manhã|madrugada|上午|早上|凌晨|清晨|午前|오전|ص|öö|π\.μ"
 _AFTERNOON = r"p\.? ?m\b|nachm|mittags|abends|tarde|noite|下午|中午|晚上|傍晚|午後|오후|م|ös|μ\.μ"
@@ -73,6 +74,8 @@ def moment(stamp: str, order: Order) -> datetime | None:
     with suppress(ValueError, OverflowError):
         if epoch := re.fullmatch(r"(1\d{9})(?:\.?(\d{1,9}))?", stamp):  # in seconds, or any finer unit
             return datetime.fromtimestamp(float(f"{epoch[1]}.{epoch[2] or 0}"), UTC)
+        if re.fullmatch(SERIAL_DATE, stamp):
+            return datetime(1899, 12, 30) + timedelta(seconds=round(float(stamp.replace(",", ".")) * 24 * 3600))
         if re.match(r"\d{4}-\d\d-\d\d(?:[T ][\d:.]+(?:Z|[+-][\d:]+)?)?$", stamp):
             with suppress(ValueError):
                 return datetime.fromisoformat(stamp)

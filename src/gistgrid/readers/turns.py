@@ -1,6 +1,6 @@
 """The rules that make a conversation of what any format holds."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, islice
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ from gistgrid.conversation import Conversation, Turn
 from gistgrid.errors import describe_invalid
 from gistgrid.readers.faults import Fault
 from gistgrid.readers.limits import MAX_TURNS, check_count
+from gistgrid.readers.names import spelling_key
 from gistgrid.readers.times import ORDERS, Order, When, timeline
 
 UNNAMED = "Speaker"
@@ -37,23 +38,22 @@ def from_messages(
     keep_empty: bool = False,
 ) -> Conversation:
     """A turn for each message. With no id, the conversation is later named after its file."""
-    kept = list(islice((said for said in messages if keep_empty or said.text.strip()), MAX_TURNS + 1))
+    kept = list(islice((said for said in _spelled_alike(messages) if keep_empty or said.text.strip()), MAX_TURNS + 1))
     check_count(len(kept))
     if not kept:
         raise NoMessages
     started_at, starts, doubts = timeline([said.when for said in kept], orders)
-    speakers = [squeezed(said.speaker or "") for said in kept]
-    if not all(speakers):
+    if not all(said.speaker for said in kept):
         doubts.append(f"turns that name no speaker are given to “{UNNAMED}”")
     try:
         return Conversation(
             id=id or "",
             started_at=started_at,
             turns=[
-                Turn(speaker=speaker or UNNAMED, text=squeezed(said.text), start=start)
-                for speaker, said, start in zip(speakers, kept, starts, strict=True)
+                Turn(speaker=said.speaker or UNNAMED, text=squeezed(said.text), start=start)
+                for said, start in zip(kept, starts, strict=True)
             ],
-            roles={speaker: said.role for speaker, said in zip(speakers, kept, strict=True) if speaker and said.role},
+            roles={said.speaker: said.role for said in kept if said.speaker and said.role},
             metadata={key: value for key, value in (metadata or {}).items() if value not in (None, "", [])},
             warnings=[*warnings, *doubts],
         )
@@ -64,7 +64,7 @@ def from_messages(
 def from_speech(segments: Iterable[Said], **details: Any) -> Conversation:
     """A turn for each run of one speaker's cues or segments. One with no speaker continues the run."""
     named, speaker = [], None
-    for said in segments:
+    for said in _spelled_alike(segments):
         speaker = said.speaker or speaker
         if said.text.strip():
             named.append(said._replace(speaker=speaker))
@@ -74,6 +74,13 @@ def from_speech(segments: Iterable[Said], **details: Any) -> Conversation:
         return from_messages((said._replace(speaker=UNNAMED) for said in named), **details)
     runs = (list(run) for _, run in groupby(named, key=lambda said: said.speaker))
     return from_messages((run[0]._replace(text=" ".join(said.text for said in run)) for run in runs), **details)
+
+
+def _spelled_alike(messages: Iterable[Said]) -> Iterator[Said]:
+    spellings: dict[str, str] = {}
+    for said in messages:
+        name = squeezed(said.speaker or "")
+        yield Said(spellings.setdefault(spelling_key(name), name), said.text, said.when, said.role)
 
 
 def under_name_line(lines: Sequence[str], when: When) -> Said:

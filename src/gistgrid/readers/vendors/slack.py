@@ -16,7 +16,7 @@ _NOTICE = re.compile(
     r"(?:channel|group|sh_room|app_conversation)_\w+|(?:un)?pinned_item|bot_(?:add|remove|enable|disable)"
     r"|message_(?:changed|deleted|replied)|reminder_\w+|tombstone|huddle_thread|joiner_notification\w*"
 )
-_REFERENCE = re.compile(r"<([@#!]?)([^<>|]++)(?:\|([^<>]*+))?>")
+_REFERENCE = re.compile(r"<([@#!]|(?=[a-z]++:))([^<>|]++)(?:\|([^<>]*+))?>")
 _EMPHASIS = re.compile(r"```|(?<![\w*_~`/])([*_~`])(?![\s*_~`])([^*_~`\n]++)(?<!\s)\1(?![\w*_~`])")
 
 
