@@ -171,7 +171,7 @@ def test_a_batch_gets_one_error_for_a_file_that_cannot_be_read(tmp_path):
     [("c.jsonl", "", RECORD.replace("Hello", "{}")), ("c.csv", "id,transcript\n", '1,"Ana: Hi\nBo: {}"')],
 )
 def test_long_files_stream(tmp_path, name, header, record):
-    (tmp_path / name).write_text(header + (record.replace("{}", "word " * 400 + "x" * 18_000) + "\n") * 1000)
+    (tmp_path / name).write_text(header + (record.replace("{}", "x" * 20_000) + "\n") * 1000)
     next(gistgrid.read(tmp_path / name))  # loads the decoder's tables
     tracemalloc.start()
     count = sum(1 for _ in gistgrid.read(tmp_path / name))

@@ -70,6 +70,12 @@ def test_word_documents_with_a_paragraph_for_each_line(layout):
     assert conversation.warnings[0].startswith("line 1: left out")
 
 
+@pytest.mark.parametrize("date", ["March 11, 2025, 10:02AM", "11 March 2025, 10:02am", "11.03.2025, 10:02"])
+def test_the_date_in_a_teams_title_is_kept_and_is_no_speaker(date):
+    conversation = one("call.docx", document("Sync-20250311_100204-Meeting Recording", date, "9s", "Ana   0:04\nHi"))
+    assert (conversation.started_at, said(conversation)) == ("2025-03-11T10:02:00", [("Ana", "Hi")])
+
+
 def test_a_table_in_a_word_document_is_read():
     assert said(one("call.docx", document("Weekly sync", table=[("Speaker", "Text"), *TURNS]))) == TURNS
     assert said(one("call.docx", document(table=[(f"{who}:", text) for who, text in TURNS]))) == TURNS
@@ -109,6 +115,14 @@ def test_colour_codes_are_no_part_of_a_name():
     [
         ("04/03/2025 10:00 - Sync: budget\nAna: Hi\nBo: Hello", [("Ana", "Hi"), ("Bo", "Hello")]),
         ("Weekly Sync  10:00\nAna: Hi\nBo: Hello", [("Ana", "Hi"), ("Bo", "Hello")]),
+        (
+            "Ana: My week\nMonday 9:30: dentist\nBo: (10:30) suits me",
+            [("Ana", "My week Monday 9:30: dentist"), ("Bo", "(10:30) suits me")],
+        ),
+        (
+            "Ana: It says\n4/3/25 9:30 Payment: failed\nBo: Hm",
+            [("Ana", "It says 4/3/25 9:30 Payment: failed"), ("Bo", "Hm")],
+        ),
         ("Ana: When?\n10:30\nBo: Fine", [("Ana", "When? 10:30"), ("Bo", "Fine")]),
         (
             "Ana: Give me\nname, date, message\nBo: Yes, one, two",

@@ -138,7 +138,10 @@ def test_chat_model_logs(record):
 
 
 def test_slack_markup_order_and_pages():
-    text = "<!here> *see* <https://example.com/a_b_c?x=1&copy=2> or <https://example.com|the plan> in <#C1|ops>, <@U2|bo> &lt;3"
+    text = (
+        "<!here> *see* <https://example.com/a_b_c?x=1&copy=2> or <https://example.com|the plan>"
+        " in <#C1|ops>, <@U2|bo> &lt;3"
+    )
     messages = [
         {
             "ts": "1741000009.0",

@@ -13,7 +13,7 @@ from gistgrid.readers.source import lines_of
 from gistgrid.readers.times import seconds
 from gistgrid.readers.turns import Said, from_speech, squeezed, under_name_line
 
-_TIMING = re.compile(r"^[ \t]{0,9}\d[\d:.,]{3,20} ?--> ?\d[\d:.,]{3,20}(?: \w+:\S+| )*+$", re.MULTILINE)
+_TIMING = re.compile(r"^[ \t]{0,9}\d[\d:.,]{3,20}[ \t]*+-->[ \t]*+\d[\d:.,]{3,20}(?:[ \t]|\w++:\S++)*+$", re.MULTILINE)
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*+)?\s([^<>]*+)>")
 _TAG = re.compile(r"</?(?:[biuvc]|lang|ruby|rt|font|span)(?:[ .][^<>]*+)?>|<[\d:.]++>|\{\\[^{}]*+\}", re.IGNORECASE)
 _DASH = re.compile(r"(?:[-–—](?!\d)|>>) ?")
@@ -56,7 +56,7 @@ def _as_webvtt(text: str) -> str:
     text = _TIMING.sub(lambda timing: _with_milliseconds(timing[0].replace(",", ".")), text)
     # Without its number a cue cannot run into the one above. In SRT, blank lines may follow the number.
     gap = "\n++" if text[:1].isdigit() and "-->" not in text.partition("\n")[0] else "\n"
-    text = re.sub(rf"(?m)^\d++{gap}(?=[\d:.]++ ?-->)", "\n", text)
+    text = re.sub(rf"(?m)^\d++{gap}(?=[\d:.]++\s*+-->)", "\n", text)
     if text.startswith("WEBVTT"):
         return text
     return "WEBVTT\n\n" + re.sub(r"\n\n++(?!(?:.*+\n)?\d++:\d|NOTE\b)", "\n", text)

@@ -33,7 +33,8 @@ _TEXT = _ranks(
     commentbody commenttext plainbody nachricht inhalt texte contenu texto mensaje mensagem testo tekst bericht
     内容 內容 文本 消息 訊息 消息内容 訊息內容 消息文本 发言内容 發言內容 说话内容 說話內容 文本内容 正文 发言 话语""",
     """transcript transcription transcripttext dialogue dialog chattranscript conversationtext sentence speech msg
-    transkript 对话内容 對話內容 聊天内容 聊天內容 聊天记录 聊天記錄 对话记录 對話記錄 通话内容 转写 转写文本 转录文本""",
+    transkript 对话内容 對話內容 聊天内容 聊天內容 聊天记录 聊天記錄 对话记录 對話記錄 通话内容
+    转写 转写文本 转录文本""",
     "comment said line words conversation chat 对话 對話 文字",
 )
 _ID = _ranks(

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from typing import NamedTuple
 
 from gistgrid.conversation import Conversation
@@ -9,14 +10,14 @@ from gistgrid.readers import plain
 from gistgrid.readers.faults import Fault, about
 from gistgrid.readers.names import could_be_name, is_name_line, looks_like_name, open_with_names
 from gistgrid.readers.source import lines_of
-from gistgrid.readers.times import CLOCK, DATE, When, date_orders, seconds
+from gistgrid.readers.times import CLOCK, DATE, When, date_orders, seconds, timeline
 from gistgrid.readers.turns import Said, from_messages, from_speech, squeezed, under_name_line
 
 _NAME = r"(?P<name>[^\s:：](?:[^:：]{0,78}?[^\s:：])??)"
 _TIME = rf"(?P<time>(?:{DATE},? )?{CLOCK})"
 _WALL_CLOCK = re.compile(rf"\[{_NAME}\] {_TIME}")
 # Each with the test that its names must pass: the less a layout stands out from speech, the stricter.
-_LAYOUTS = {
+_LAYOUTS: dict[re.Pattern[str], Callable[[str], bool]] = {
     _WALL_CLOCK: bool,
     re.compile(rf"{_NAME}(?:\s{{2,20}}|\t){_TIME}"): bool,
     re.compile(rf"{_NAME} ?[\[(（]{_TIME}[\])）]"): could_be_name,
@@ -25,6 +26,8 @@ _LAYOUTS = {
     re.compile(rf"[\[(]?{_TIME}[\])]?\s{{1,20}}(?:[-–|] )?{_NAME}(?<![.,…])"): looks_like_name,
 }
 _MAX_HEADER_CHARACTERS = 140
+_TITLE_LINES = 5
+_YEAR = re.compile(r"\b20\d\d\b")
 # Teams' pane also holds each time as a screen reader says it, in the user's language: "1 minute 2 seconds".
 _SPOKEN = r"(?:\d{1,2} ?[^\W\d]{1,12},? ?){1,3}"
 _TIME_ALONE = re.compile(rf"(?:{_SPOKEN})?[\[(]?(?P<time>{CLOCK})[\])]?")
@@ -55,29 +58,29 @@ def recognizes(text: str) -> bool:
 
 def read(text: str) -> Conversation:
     blocks: list[tuple[_Line, list[str]]] = []
-    left_out = []
+    left_out: list[_Line] = []
     for line in _lines(text):
         if line.name is not None:
             blocks.append((line, []))
         elif blocks and not plain.HEADING.match(line.text):
             blocks[-1][1].append(line.text)
         else:
-            left_out.append(line.number)
+            left_out.append(line)
     if not blocks:
         raise Fault("no speakers were found. Put a name and a time above each turn: `Ana  0:03`.")
-    left_out += [header.number for header, said in blocks if not said]
     first = blocks[0][0]
     if not any(header.name for header, _ in blocks) and open_with_names([said for _, said in blocks if said]):
         turns = [under_name_line(said, _when(header, first)) for header, said in blocks]
     else:
         turns = [Said(header.name, " ".join(said), _when(header, first)) for header, said in blocks]
+    numbers = sorted(line.number for line in [*left_out, *(header for header, said in blocks if not said)])
+    warnings = about(numbers, "left out, as a heading or as text that belongs to no turn")
     # A date, or AM or PM, marks a chat that was copied from the screen.
-    build = from_speech if any(isinstance(turn.when, float) for turn in turns) else from_messages
-    return build(
-        turns,
-        warnings=about(sorted(left_out), "left out, as a heading or as text that belongs to no turn"),
-        orders=date_orders(turn.when for turn in turns if isinstance(turn.when, str)),
-    )
+    if not any(isinstance(turn.when, float) for turn in turns):
+        return from_messages(turns, warnings=warnings)
+    dates = [line.text for line in left_out[:_TITLE_LINES] if _YEAR.search(line.text)]
+    started_at = next(filter(None, (timeline([date], date_orders([date]))[0] for date in dates)), None)
+    return from_speech(turns, warnings=warnings).model_copy(update={"started_at": started_at})
 
 
 def _when(header: _Line, first: _Line) -> When:
@@ -99,7 +102,7 @@ def _lines(text: str) -> list[_Line]:
 def _with_headers_on_one_line(lines: list[_Line]) -> list[_Line]:
     """The commonest layout is the file's. A line in another is a header only if it has a name from that one."""
     found = {line.number: match for line in lines if (match := _header(line.text))}
-    plausible = [match for match in found.values() if _LAYOUTS[match.re](match["name"])]
+    plausible = [match for match in found.values() if _is_plausible(match)]
     layout = next((pattern for pattern, _ in Counter(match.re for match in plausible).most_common(1)), None)
     uses = Counter(match["name"] for match in found.values() if match.re is layout)
     names = {match["name"] for match in plausible if match.re is layout}
@@ -117,6 +120,12 @@ def _with_headers_on_one_line(lines: list[_Line]) -> list[_Line]:
         original if line.name == "" and (following is None or following.name is not None) else line
         for original, line, following in zip(lines, marked, [*marked[1:], None], strict=False)
     ]
+
+
+def _is_plausible(header: re.Match[str]) -> bool:
+    """A title's `March 11, 2025, 10:02AM` has the shape of a header."""
+    is_date = header["time"][-1] in "Mm" or header["name"].endswith(",") or header["name"][0].isdigit()
+    return _LAYOUTS[header.re](header["name"]) and not (is_date and _YEAR.search(header["name"]))
 
 
 def _header(text: str) -> re.Match[str] | None:

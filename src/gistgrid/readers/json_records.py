@@ -73,7 +73,7 @@ def _read(record: dict[str, Any], vendors: Mapping[str, Vendor]) -> Readings:
         for number, item in enumerate(inner, 1) if isinstance(inner, list) else [(0, inner)]:
             place = f"{key} {number}" if number else key
             yield from placed(place, partial(_read, item if isinstance(item, dict) else {}, vendors))
-    elif len(vendors) == 1:
+    elif len(vendors) == 1 or "turns" in record:  # for the reader to say what is wrong with it
         yield from next(iter(vendors.values())).read(record)
     else:
         raise Fault(f"turns: is missing, and this is no export that docs/inputs.md lists. {native.SHAPE}")

@@ -4,6 +4,7 @@ from gistgrid.readers.faults import Fault
 
 MAX_FILE_BYTES = 256 * 2**20  # of anything held whole: a file, a JSON value, a table's row, what a zip unpacks to
 MAX_STREAMED_BYTES = 64 * 2**30
+MAX_SLACK_BYTES = 2 * 2**30  # of all channels; one at a time is held
 MAX_WORD_BYTES = 64 * 2**20  # of a document's XML, which takes many times its size in memory
 MAX_SHEET_CELLS = 30_000_000
 MAX_NESTING = 100

@@ -4,7 +4,7 @@ import html
 import re
 
 _ENTITY = re.compile(r"&#?\w{1,10};")
-_HTML = re.compile(r"</(?:p|div|span|a|b|i|em|strong|li)>|<br ?/?>", re.IGNORECASE)
+_HTML = re.compile(r"</(?:p|div|span|a|b|i|em|strong|li|h\d|td|pre|code)>|<(?:p|br ?/?)>|<img ", re.IGNORECASE)
 _INLINE = frozenset("a abbr b code del em font i ins mark s small span strike strong sub sup u".split())
 _UNSEEN = frozenset({"script", "style", "title"})
 
@@ -14,9 +14,9 @@ def unescaped(text: str) -> str:
     return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
 
 
-def cell_text(cell: str) -> str:
-    """A help desk's spreadsheet holds some messages as HTML, and others as typed."""
-    return html_text(cell) if _HTML.search(cell) else unescaped(cell)
+def message_text(body: str) -> str:
+    """A help desk's export holds some messages as HTML, and others as typed."""
+    return html_text(body) if _HTML.search(body) else unescaped(body)
 
 
 def html_text(body: str) -> str:

@@ -8,7 +8,7 @@ from gistgrid.conversation import Conversation
 from gistgrid.readers.faults import Fault, about
 from gistgrid.readers.names import could_be_name, is_doubtful, looks_like_name, spelling_key
 from gistgrid.readers.source import lines_of
-from gistgrid.readers.times import CLOCK, DATE, OFFSET, When, date_orders, seconds
+from gistgrid.readers.times import CLOCK, DATE, OFFSET, When, seconds
 from gistgrid.readers.turns import Said, from_messages, squeezed
 
 _STAMP = rf"(?:{DATE},?[ T])?{CLOCK}(?:Z|[ ]UTC)?"
@@ -34,6 +34,8 @@ class _Line(NamedTuple):
     name: str = ""
     said: str = ""
     time: str | None = None
+    # A time that speech can also have there, as in `Monday 9:30: dentist` or `4/3/25 9:30 Payment: failed`.
+    loose_time: bool = False
 
 
 def labelled_lines(text: str) -> list[int]:
@@ -46,8 +48,11 @@ def read(text: str) -> Conversation:
     openers = _turn_openers(lines)
     turns: list[tuple[str, list[str], When]] = []
     left_out, doubtful, time_above = [], [], None
+    after_colon = sum(line.number in openers and bool(_OPENING_TIME.match(line.said)) for line in lines)
     for line, following in zip(lines, [*lines[1:], None], strict=False):
         if line.number in openers:
+            if after_colon * 2 > len(openers) and not line.time and (time := _OPENING_TIME.match(line.said)):
+                line = line._replace(time=time[1], said=line.said[time.end() :])
             turns.append((line.name, [line.said], _when(line.time or time_above)))
             time_above = None
         elif following and following.number in openers and _TIME_ALONE.fullmatch(line.text):
@@ -65,7 +70,6 @@ def read(text: str) -> Conversation:
         (Said(name, " ".join(said), when) for name, said, when in turns),
         warnings=about(left_out, "left out, as a heading or as text before the first speaker")
         + about(doubtful, "joined to the turn above, since the label does not look like a name"),
-        orders=date_orders(when for *_, when in turns if isinstance(when, str)),
         keep_empty=True,
     )
 
@@ -81,7 +85,7 @@ def _parse(number: int, text: str) -> _Line:
     if match is None:
         return _Line(number, text)
     name, said, time = match["name"].strip(), match["text"], match["before"] or match["after"] or match["bare"]
-    if name[-1:].isdigit() and re.match(r"\d\d\b", said):  # the colon of a clock time
+    if name[-1:].isdigit() and re.match(r"\d\d(?:[AaPp][Mm])?\b", said):  # the colon of a clock time
         return _Line(number, text)
     if match["bare"] and not looks_like_name(name):  # "We meet at 9:30: be there"
         return _Line(number, text)
@@ -90,9 +94,7 @@ def _parse(number: int, text: str) -> _Line:
     said = said.strip()
     if time and (sender := _ZOOM_CHAT.fullmatch(name)):
         name = sender[1]
-    elif not time and looks_like_name(name) and (opening := _OPENING_TIME.match(said)):
-        time, said = opening[1], said[opening.end() :]
-    return _Line(number, text, name, said, time)
+    return _Line(number, text, name, said, time, bool(match["bare"] or (time and re.match(DATE, time))))
 
 
 def _turn_openers(lines: list[_Line]) -> set[int]:
@@ -103,9 +105,10 @@ def _turn_openers(lines: list[_Line]) -> set[int]:
         for line in lines
         if (could_be_name if line.time or uses[spelling_key(line.name)] > 1 else looks_like_name)(line.name)
     ]
-    dated = [line for line in openers if line.time and re.match(DATE, line.time)]
-    is_title = len(openers) > 1 and dated == openers[:1] and uses[spelling_key(dated[0].name)] == 1
-    return {line.number for line in openers[is_title:]}
+    if sum(bool(line.time) for line in openers) * 2 <= len(openers):
+        certain = {line.name for line in openers if not line.loose_time}
+        openers = [line for line in openers if line.name in certain]
+    return {line.number for line in openers}
 
 
 def _when(time: str | None) -> When:

@@ -10,6 +10,7 @@ from gistgrid.conversation import Conversation
 from gistgrid.readers.archive import Archive
 from gistgrid.readers.faults import Fault, Readings, listed, placed, warning_first
 from gistgrid.readers.json_values import values
+from gistgrid.readers.limits import MAX_SLACK_BYTES
 from gistgrid.readers.turns import NoMessages
 from gistgrid.readers.vendors import slack
 
@@ -22,12 +23,14 @@ def recognizes(archive: Archive) -> bool:
 
 def read(archive: Archive) -> Readings:
     """A conversation for each channel."""
-    archive.check_unpacked(name for name in archive.names if name.endswith(".json"))
     listings = [name for name in archive.names if PurePosixPath(name).name in ("users.json", "org_users.json")]
-    users = slack.names_of([user for name in listings for user in _items(archive, name)])
     channels: dict[str, list[str]] = {}
     for name in filter(_DAY_FILE.fullmatch, archive.names):
         channels.setdefault(name.rpartition("/")[0], []).append(name)
+    archive.check_unpacked(filter(_DAY_FILE.fullmatch, archive.names), MAX_SLACK_BYTES)
+    for held_together in (listings, *channels.values()):
+        archive.check_unpacked(held_together)
+    users = slack.names_of([user for name in listings for user in _items(archive, name)])
     silent = []
 
     def channel(folder: str) -> Iterator[Conversation]:

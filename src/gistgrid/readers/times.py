@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from itertools import groupby
 from math import inf
 from typing import Literal
 
@@ -20,6 +21,7 @@ SERIAL_DATE = r"[3-5]\d{4}(?:[.,]\d+)?"  # a spreadsheet's count of days, in a c
 _MORNING = r"a\.? ?m\b|vorm|morgens|manhã|madrugada|上午|早上|凌晨|清晨|午前|오전|ص|öö|π\.μ"
 _AFTERNOON = r"p\.? ?m\b|nachm|mittags|abends|tarde|noite|下午|中午|晚上|傍晚|午後|오후|م|ös|μ\.μ"
 _TIME_OF_DAY = re.compile(r"(\d{1,2}) ?[:.h] ?(\d\d)(?:[:.](\d\d(?:\.\d+)?))?")
+_DATE_IN_EITHER_ORDER = re.compile(r"(?<![\d/-])\d\d?[/-] ?\d\d?[/-] ?\d{2,4}")
 _ZONE = re.compile(r"(?:z|utc|gmt)\b|[+-]\d\d:?\d\d$")
 _MONTH_NAME = re.compile(r"\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)")
 _MAX_STAMP_CHARACTERS = 60
@@ -32,13 +34,16 @@ def seconds(clock: str | None) -> float | None:
     return sum(float(part) * 60**place for place, part in enumerate(reversed(clock.replace(",", ".").split(":"))))
 
 
-def date_orders(stamps: Iterable[str]) -> tuple[Order, ...]:
-    """The orders of day and month that all of a file's dates allow."""
-    for stamp in stamps:
-        possible = tuple(order for order in ORDERS if moment(stamp, order))
+def date_orders(stamps: Iterable[When]) -> tuple[Order, ...]:
+    """The orders of day and month that a file's dates allow. Just one, if they settle it or it makes no difference."""
+    dates = (_DATE_IN_EITHER_ORDER.search(stamp) for stamp in stamps if isinstance(stamp, str))
+    orders = ORDERS[:1]
+    for date, _ in groupby(date[0] for date in dates if date):
+        possible = tuple(order for order in ORDERS if moment(date, order))
         if len(possible) == 1:
             return possible
-    return ORDERS
+        orders = ORDERS
+    return orders
 
 
 def timeline(whens: Sequence[When], orders: Sequence[Order]) -> tuple[str | None, list[float | None], list[str]]:

@@ -10,7 +10,7 @@ from gistgrid.conversation import Conversation
 from gistgrid.readers.columns import Columns
 from gistgrid.readers.faults import Fault, Readings, about, listed
 from gistgrid.readers.limits import check_count
-from gistgrid.readers.markup import cell_text
+from gistgrid.readers.markup import message_text
 from gistgrid.readers.sheets import Row
 from gistgrid.readers.table import Table
 from gistgrid.readers.times import OFFSET, SERIAL_DATE, Order, When, seconds
@@ -104,7 +104,7 @@ def _conversation(
     turns: list[Said] = []
     for row, when in zip(spoken, _whens(spoken, names, chosen), strict=True):
         speaker = row.cell(chosen.speaker) or row.cell(chosen.role) or (turns[-1].speaker if turns else None)
-        turns.append(Said(speaker, cell_text(row.cells[chosen.text]), when, row.cell(chosen.role)))
+        turns.append(Said(speaker, message_text(row.cells[chosen.text]), when, row.cell(chosen.role)))
     conversation = from_messages(turns, id=id, warnings=warnings + _doubts(rows, chosen), orders=orders)
 
     starts = [turn.start for turn in conversation.turns if turn.start is not None]
@@ -122,7 +122,7 @@ def _conversation(
 def _whens(rows: list[Row], names: list[str], chosen: Columns) -> list[When]:
     stamps = [chosen.stamp(row.cells) for row in rows]
     if chosen.time is None and not any(":" in stamp for stamp in stamps):  # a day dates the conversation, not a turn
-        return [stamp or None for stamp in stamps[:1]] + [None] * (len(stamps) - 1)
+        return [stamp if stamp and not place else None for place, stamp in enumerate(stamps)]
     # Counts of days look like seconds, but barely change from turn to turn.
     if all(re.fullmatch(SERIAL_DATE, stamp) and abs(int(stamp[:5]) - int(stamps[0][:5])) < 30 for stamp in stamps):
         return [*stamps]

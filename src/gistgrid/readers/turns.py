@@ -11,7 +11,7 @@ from gistgrid.errors import describe_invalid
 from gistgrid.readers.faults import Fault
 from gistgrid.readers.limits import MAX_TURNS, check_count
 from gistgrid.readers.names import spelling_key
-from gistgrid.readers.times import ORDERS, Order, When, timeline
+from gistgrid.readers.times import Order, When, date_orders, timeline
 
 UNNAMED = "Speaker"
 
@@ -34,7 +34,7 @@ def from_messages(
     id: str | None = None,
     metadata: Mapping[str, Any] | None = None,
     warnings: Sequence[str] = (),
-    orders: Sequence[Order] = ORDERS,
+    orders: Sequence[Order] = (),
     keep_empty: bool = False,
 ) -> Conversation:
     """A turn for each message. With no id, the conversation is later named after its file."""
@@ -42,7 +42,8 @@ def from_messages(
     check_count(len(kept))
     if not kept:
         raise NoMessages
-    started_at, starts, doubts = timeline([said.when for said in kept], orders)
+    whens = [said.when for said in kept]
+    started_at, starts, doubts = timeline(whens, orders or date_orders(whens))
     if not all(said.speaker for said in kept):
         doubts.append(f"turns that name no speaker are given to “{UNNAMED}”")
     try:

@@ -1,6 +1,8 @@
 """WhatsApp's exported chats, from Android and iOS, in any locale."""
 
 import re
+from collections import Counter
+from collections.abc import Container
 from typing import NamedTuple
 
 from gistgrid.conversation import Conversation
@@ -62,8 +64,8 @@ def read(text: str) -> Conversation:
     messages, left_out = _messages(text)
     if not messages:
         raise Fault("no messages were found: no line starts with a date and a time. Export the chat again.")
-    senders = {message.sender for message in messages}
-    notices = {sender for sender in senders if _is_notice(sender, senders)}
+    senders = Counter(message.sender for message in messages)
+    notices = {sender for sender in senders if senders[sender] < 3 and _is_notice(sender, senders)}
     # A system line is one line, so what follows one is a message whose date was not understood.
     left_out += [m.number + 1 for m in messages if not m.sender and any(m.lines[1:])]
     return from_messages(
@@ -100,7 +102,7 @@ def _typed(line: str, *, opening: bool) -> str:
     return "" if opening and _PLACEHOLDER.fullmatch(line) else line
 
 
-def _is_notice(sender: str, senders: set[str]) -> bool:
+def _is_notice(sender: str, senders: Container[str]) -> bool:
     """As in `Ana changed the group description to: Trips`, where the sender would be a sentence."""
     words = sender.split()
     about_someone = any(

@@ -32,7 +32,7 @@ class _Message(Shape):
 
 class _Log(Shape):
     id: str | None = Field(None, validation_alias=AliasChoices("id", "conversation_id"))
-    metadata: dict[str, Any] = Field(default_factory=dict)
+    metadata: Any = None
     messages: list[_Message]
 
 
@@ -53,7 +53,7 @@ def read(record: dict[str, Any]) -> Iterator[Conversation]:
         messages += [choice["message"] for choice in record["choices"][:1]] if _is_answered(record) else []
     log = _Log.of(record | {"messages": messages})
     turns = (message.said() for message in log.messages if message.role.lower() not in _NOT_SPEAKERS)
-    yield from_messages(turns, id=log.id, metadata=log.metadata)
+    yield from_messages(turns, id=log.id, metadata=log.metadata if isinstance(log.metadata, dict) else None)
 
 
 def _is_answered(record: dict[str, Any]) -> bool:

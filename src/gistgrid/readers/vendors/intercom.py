@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import AliasChoices, AliasPath, Field
 
 from gistgrid.conversation import Conversation
-from gistgrid.readers.markup import html_text
+from gistgrid.readers.markup import message_text
 from gistgrid.readers.turns import Said, from_messages
 from gistgrid.readers.vendors.shapes import PARTIAL, Shape, has
 
@@ -54,7 +54,7 @@ def read(record: dict[str, Any]) -> Iterator[Conversation]:
     def said(part: _Part) -> Said:
         author = part.author or _Author()
         name = author.name or names.get((author.type, author.id)) or author.id or author.email or author.type
-        return Said(name, html_text(part.body), part.created_at, author.type)
+        return Said(name, message_text(part.body), part.created_at, author.type)
 
     warnings = [PARTIAL] if conversation.total >= len(parts) else []
     if conversation.parts is None:
@@ -64,7 +64,7 @@ def read(record: dict[str, Any]) -> Iterator[Conversation]:
         id=conversation.id,
         metadata={
             "title": conversation.title,
-            "subject": html_text(opening.subject).strip(),
+            "subject": message_text(opening.subject).strip(),
             "state": conversation.state,
         },
         warnings=warnings,

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
+from operator import attrgetter
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
@@ -49,7 +50,8 @@ def has(value: Any, *keys: str) -> bool:
 
 def by_time(segments: Iterable[Said]) -> list[Said]:
     """Channels are transcribed one after the other."""
-    return sorted(segments, key=lambda said: said.when if isinstance(said.when, float) else 0)
+    given = list(segments)
+    return sorted(given, key=attrgetter("when")) if all(isinstance(said.when, float) for said in given) else given
 
 
 def phrases(words: Iterable[Said]) -> Iterator[Said]:
