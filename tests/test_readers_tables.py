@@ -37,7 +37,7 @@ TURNS = [("Ana", "Hello"), ("Bo", "Hi")]
         "speaker,text\nAna,<p>Hel<b>lo</b></p>\nBo,H&#105;",
         "call_id,speaker,text\n1,Ana,Hello\n1,Bo,Hi\nTotal: 2",
         "```csv\nspeaker,text\nAna,Hello\nBo,Hi\n```",
-        'transcript\n"Ana  0:03\nHello\nBo  0:05\nHi"',
+        'name,transcript\nCy,"Ana  0:03\nHello\nBo  0:05\nHi"',
     ],
 )
 def test_tables_as_people_make_them(content):

@@ -175,6 +175,7 @@ def captions(*cues):
             ["Ana: Hi", "one more thing: boots", "so", "Bo: Yes"],
             [("Ana", "Hi one more thing: boots so"), ("Bo", "Yes")],
         ),
+        (["Ana: Hi\nBo: Yes", "Ana: So\nBo: No"], [("Ana", "Hi"), ("Bo", "Yes"), ("Ana", "So"), ("Bo", "No")]),
         (["Ana: We need\nBoots: two", "Bo: At 10:30"], [("Ana", "We need Boots: two"), ("Bo", "At 10:30")]),
         (
             ["<v Ana>Boots: two", "<v >more</v>", "<v Bo><c.x>Y</c><00:02.500>es"],

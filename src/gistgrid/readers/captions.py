@@ -19,12 +19,19 @@ _TAG = re.compile(r"</?(?:[biuvc]|lang|ruby|rt|font|span)(?:[ .][^<>]*+)?>|<[\d:
 _DASH = re.compile(r"(?:[-–—](?!\d)|>>) ?")
 _LABEL = re.compile(r"\[?([^:：]{1,80}?)\]? ?(?:：|:(?!//|(?<=\d:)\d)) ?(.*)")
 _BRACKETED = re.compile(r"[\[(]([^\[\]]{1,80}?)[\])](?: (.*)|$)")
+_MAY_BE_SOUND = re.compile(r"[\[(](?![^:：]*\] ?[:：])")  # in brackets with no colon, like [Music]
 _NUMBERED_SPEAKER = re.compile(r"(?:speaker|spk)[ _]?\w{1,3}", re.IGNORECASE)
 
 
 class _Cue(NamedTuple):
     start: float | None
     lines: list[str]
+
+
+class _Labelled(NamedTuple):
+    cue: int
+    label: str
+    may_be_sound: bool
 
 
 def recognizes(text: str) -> bool:
@@ -108,37 +115,35 @@ def _undashed(line: str) -> str:
 
 def _labels(cues: list[_Cue]) -> tuple[set[str], list[int]]:
     """The labels that are speakers, and the cues with one that may be."""
-    openings = [
-        (number, line, _split(line)[0])
-        for number, cue in enumerate(cues, 1)
-        for place, raw in enumerate(cue.lines)
-        # A wrapped line can start with any words and a colon.
-        if (line := _undashed(raw)) and (not place or line != raw or _split(line)[0].isupper())
-    ]
-    labelled = [(number, line, label) for number, line, label in openings if label]
-    uses = Counter(label for *_, label in labelled)
+    openings: list[_Labelled] = []
+    wrapped: list[_Labelled] = []
+    for number, cue in enumerate(cues, 1):
+        for place, raw in enumerate(cue.lines):
+            line = _undashed(raw)
+            label, _ = _split(line)
+            is_opening = not place or line != raw or label.isupper()
+            (openings if is_opening else wrapped).append(_Labelled(number, label, bool(_MAY_BE_SOUND.match(line))))
+    labelled = [line for line in openings if line.label]
+    uses = Counter(line.label for line in (*labelled, *wrapped))
     usual, always = len(labelled) * 3 > len(openings) * 2, len(labelled) == len(openings) > 1
+    bracketed = sum(cue.lines[0][0] in "[(" and cue.lines[-1][-1] not in "])" for cue in cues) * 3 > len(cues) * 2
 
-    bracketed = sum(cue.lines[0][0] in "[(" and (len(cue.lines) > 1 or cue.lines[0][-1] not in "])") for cue in cues)
-
-    def is_name(line: str, label: str) -> bool:
-        if line[0] in "[(" and not re.match(r"[^:：]*\] ?[:：]", line):  # may be a sound: [Music]
-            return bool(_NUMBERED_SPEAKER.fullmatch(label)) or (
-                bracketed * 3 > len(openings) * 2 and could_be_name(label)
-            )
-        if usual and uses[label] > 1:
+    def is_name(label: str, may_be_sound: bool) -> bool:
+        if may_be_sound:
+            return bool(_NUMBERED_SPEAKER.fullmatch(label)) or (bracketed and could_be_name(label))
+        # Where nearly every cue has a label, as in Zoom's, it is whatever someone typed: `my iPad`.
+        if (usual and uses[label] > 1) or (always and label.count(" ") < 3):
             return True
-        if uses[label] > 1 or always or (usual and label.count(" ") < 4 and label[1:] != label[1:].lower()):
-            return could_be_name(label) or (always and label.count(" ") < 3)
-        return looks_like_name(label)
+        has_inner_capital = label.count(" ") < 4 and label[1:] != label[1:].lower()
+        return (could_be_name if uses[label] > 1 or always or (usual and has_inner_capital) else looks_like_name)(label)
 
-    names = {label for _, line, label in labelled if is_name(line, label)}
-    # One label, far down a file that names nobody else, is a word and a colon.
-    if len(names) == 1 and not usual and openings[0][2] not in names and not next(iter(names)).isupper():
+    names = {line.label for line in labelled if is_name(line.label, line.may_be_sound)}
+    # One label, far down a file that names nobody else, is a word and a colon. So is one use on a wrapped line.
+    if len(names) == 1 and not usual and openings[0].label not in names and not min(names).isupper():
         names = set()
-    return names, [
-        n for n, line, label in labelled if label not in names and line[0] not in "[(" and is_doubtful(label)
-    ]
+    spoken = [line for line in (*labelled, *wrapped) if line.label and not line.may_be_sound]
+    names |= {line.label for line in spoken if names and uses[line.label] > 1 and looks_like_name(line.label)}
+    return names, sorted({line.cue for line in spoken if line.label not in names and is_doubtful(line.label)})
 
 
 def _by_label(cues: list[_Cue], names: set[str]) -> Iterator[Said]:

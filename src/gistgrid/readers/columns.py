@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gistgrid.readers import plain
+from gistgrid.readers import texts
 from gistgrid.readers.faults import Fault, listed
 from gistgrid.readers.options import ReadOptions
 
@@ -45,6 +45,7 @@ _ID = _ranks(
     "conversation dialogue dialog call chat session thread ticket meeting gesprach 会话 會話 对话 對話",
 )
 _ANY_ID = _ranks("id 编号 編號 序号 序號")
+_ROW_ID = (*_ID[:-1], *_ANY_ID, _ID[-1])  # where a row is a conversation
 _TIME = _ranks(
     "startedat timestamp datetime createdat sentat 时间戳 发送时间 發送時間 zeitstempel",
     "start starttime starts startsec startseconds startms begin offset 开始时间 開始時間",
@@ -125,22 +126,23 @@ def choose(headers: Sequence[str], sample: Sequence[Sequence[str]], options: Rea
     speaker = asked(options.speaker_column, "--speaker-column")
     id = asked(options.id_column, "--id-column")
     candidates = list(free) if text is None else [text]
-    dialogues = [place for place in candidates if _holds_dialogues([row[place] for row in sample])]
-    texts = best(_TEXT) if text is None else [text]
+    counts = {place: [_turn_count(row[place]) for row in sample if row[place]] for place in candidates}
+    dialogues = [place for place, turns in counts.items() if sum(count > 1 for count in turns) * 2 > len(turns)]
+    messages = best(_TEXT) if text is None else [text]
     named = [place for place in dialogues if place == text or any(key(headers[place]) in rank for rank in _TEXT)]
-    has_turn_rows = speaker is not None or (best(_SPEAKER) and texts and not named)
+    has_turn_rows = speaker is not None or (best(_SPEAKER) and messages and not named)
     if text is None:
-        text = take(texts if has_turn_rows else named or dialogues or texts, "text", "--text-column")
+        text = take(messages if has_turn_rows else named or dialogues or messages, "text", "--text-column")
     if speaker is None and has_turn_rows:
         speaker = take(best(_SPEAKER), "speakers", "--speaker-column")
-    if text is None or (speaker is None and not dialogues and not _opens_with_names([row[text] for row in sample])):
+    if text is None or (speaker is None and counts[text].count(0) * 2 > len(counts[text])):
         raise Fault(
             f"cannot tell which column holds the {'text' if speaker is not None or text is None else 'speakers'}. "
             f"The header row reads: {listed(headers)}. Name the columns with --speaker-column and --text-column, "
             "or with --text-column alone if each cell is a whole dialogue."
         )
     if id is None:
-        id = take(best(_ID if speaker is not None else (*_ID[:3], *_ANY_ID, *_ID[3:])), "ids", "--id-column")
+        id = take(best(_ID if speaker is not None else _ROW_ID), "ids", "--id-column")
     role = None if speaker is None else take(best(_ROLE))
     time, date = take(best(_TIME)), take(best(_DATE))
     possible_ids = [p for p, header in free.items() if key(header) in _ANY_ID[0] or _ID_ENDING.search(header)]
@@ -152,16 +154,8 @@ def _matching(name: str, headers: Sequence[str]) -> list[int]:
     return exact or [place for place, header in enumerate(headers) if key(name) and key(header) == key(name)]
 
 
-def _turn_counts(cells: Sequence[str]) -> list[int]:
-    return [len(plain.labelled_lines(with_line_breaks(cell[:_SAMPLED_CHARACTERS]))) for cell in cells if cell]
-
-
-def _holds_dialogues(cells: Sequence[str]) -> bool:
-    counts = _turn_counts(cells)
-    return sum(count > 1 for count in counts) * 2 > len(counts)
-
-
-def _opens_with_names(cells: Sequence[str]) -> bool:
-    """Or has several lines, which may be a dialogue in another layout."""
-    filled = [cell for cell in cells if cell]
-    return sum(bool(n) or "\n" in cell for n, cell in zip(_turn_counts(filled), filled, strict=True)) * 2 >= len(filled)
+def _turn_count(cell: str) -> int:
+    try:
+        return len(texts.read(with_line_breaks(cell[:_SAMPLED_CHARACTERS])).turns) if re.search("[:：]", cell) else 0
+    except Fault:
+        return 0

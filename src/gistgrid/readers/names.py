@@ -63,7 +63,7 @@ def open_with_names(blocks: Sequence[Sequence[str]]) -> bool:
     uses = Counter(firsts)
     names = [first for first in firsts if is_name_line(first, repeated=uses[first] > 1)]
     with_speech = sum(len(block) > 1 for block in blocks)
-    repeated_or_capitalized = len(uses) < len(firsts) or all(name.istitle() for name in names)
+    repeated_or_capitalized = len(uses) * 3 <= len(firsts) * 2 or all(name[0].isupper() for name in names)
     return min(len(names), with_speech) * 4 > len(blocks) * 3 and repeated_or_capitalized
 
 
