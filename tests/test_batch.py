@@ -232,6 +232,13 @@ def test_metadata_joins_by_id_at_no_cost_and_names_what_does_not_match(batch):
         batch("calls.jsonl", "--metadata", "calls.csv")
 
 
+def test_metadata_may_name_files_in_a_column_of_the_users_choice(batch):
+    write_calls("calls/monday.jsonl", range(2))
+    Path("calls.csv").write_text("id,recording,team\n7,monday.jsonl,North\n")
+    batch("calls", "--metadata", "calls.csv", "--id-column", "recording")
+    assert [grid.metadata for grid in grids_in()] == [{"id": "7", "team": "North"}] * 2
+
+
 def test_roles_and_speakers_apply_where_they_occur_and_a_misspelt_one_is_refused(batch):
     write_calls("calls/a.jsonl", [0])
     Path("calls/b.txt").write_text("Cy: Refund me.\nDi: I will refund you.\n")

@@ -3,21 +3,24 @@ from contextlib import suppress
 
 import psutil
 import pytest
-from conftest import run
+from conftest import conversation_of, run
 from test_batch import QUICK, done_in, grids_in, started, write_calls
 
-from gistgrid import read
-from gistgrid.corpus import cluster
+from gistgrid import GistgridError, read
+from gistgrid.corpus import distributed
+from gistgrid.corpus.settings import Model, Settings
+from gistgrid.corpus.worker import Worker
 
 
-@pytest.fixture
-def address(monkeypatch):
-    """A real cluster on loopback, with room for two actors on any machine."""
-    monkeypatch.setenv("RAY_OVERRIDE_RESOURCES", '{"CPU": 8}')
-    with cluster.connected("local"):
-        import ray
+@pytest.fixture(scope="module")
+def address():
+    """A real cluster on loopback, with room for one actor on any machine, so that the job needs it back."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RAY_OVERRIDE_RESOURCES", '{"CPU": 2}')
+        with distributed.connected("local"):
+            import ray
 
-        yield ray.get_runtime_context().gcs_address
+            yield ray.get_runtime_context().gcs_address
 
 
 def own_actors():
@@ -29,17 +32,23 @@ def own_actors():
 
 def test_a_worker_killed_midway_changes_no_result(address, tmp_path, summarizer):
     assert address.startswith("127.0.0.1:")
-    calls = write_calls(tmp_path / "calls.jsonl", range(200))
+    calls = write_calls(tmp_path / "calls.jsonl", range(80))
     batch = started(calls, "-o", tmp_path / "run.db", "--ray", address)
     actors = list(own_actors())
     for actor in actors:
         actor.kill()
     assert actors
-    assert done_in(tmp_path / "run.db") < 200
+    assert done_in(tmp_path / "run.db") < 80
 
     said = batch.communicate()[1]
     assert batch.returncode == 0, said
     assert grids_in(tmp_path / "run.db") == list(summarizer.summarize_many(read(calls), ["refund"], "quoted"))
+
+
+def test_a_worker_with_another_model_stops_the_job(address):
+    worker = Worker(Settings(model=Model(name="default-en", fingerprint="another")), "cpu")
+    with pytest.raises(GistgridError, match="cannot run the model: default: this is not the run's model"):
+        list(distributed.outcomes(worker, [("digest", conversation_of("Ana: Hello"))]))
 
 
 def test_a_wrong_address_is_refused_at_once(tmp_path):

@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 
 from gistgrid import Cell, FollowUp, GistgridError, Grid, Row
 from gistgrid.cli import app
-from gistgrid.corpus import clusters, exports, store
+from gistgrid.corpus import clustering, exports, store
 from gistgrid.corpus.grouping import Named, groups_of
 from gistgrid.corpus.settings import Model, Settings
 from gistgrid.engine.embedder import unit
@@ -23,6 +23,11 @@ from gistgrid.grid import Column
 from gistgrid.weights.config import OutcomeScores
 
 SCRIPT = "</script><script>document.title = 'ran'</script><img src=x onerror=\"document.title = 'ran'\"><!--"
+LINES_AT = """async (place) => {
+    location.hash = place;
+    await new Promise((shown) => addEventListener("hashchange", shown, { once: true }));
+    return document.querySelectorAll("tbody tr").length;
+}"""
 
 
 def result(id, label="refund", said="Wants a refund.", outcome="resolved", origin="found", first="Ana", **fields):
@@ -135,9 +140,7 @@ def test_every_count_lists_that_many(opened):
     assert len(figures) > 20
     for place, text in figures:
         count = text.partition("(")[2].rstrip(")") if "% (" in text else text.split()[0]
-        page.goto(page.url.partition("#")[0] + place)
-        page.reload()
-        expect(page.locator("tbody tr")).to_have_count(int(count))
+        assert page.evaluate(LINES_AT, place) == int(count), place
 
 
 def test_a_topic_shows_what_each_role_typically_says_and_its_follow_ups(opened):
@@ -194,7 +197,7 @@ def test_an_unfinished_run_with_failures_and_bare_results_says_so(opened, caplog
         (conversation_of("Ana: Hi", id="c1"), Grid(id="c1", model="m", summary="A greeting.")),
     ]
     page = opened(results, others=[conversation_of("Ana: Later"), store.Failure("a.txt", None, "a.txt: is empty")])
-    assert "the run is unfinished: 2 conversations done, and 1 to go." in caplog.messages
+    assert "the run is unfinished, with 1 conversation to go." in caplog.messages
     expect(page.locator("body")).to_contain_text("Summarized: 2. Still to go: 1.")
     page.get_by_text("1 failed").click()
     expect(page.get_by_text("a.txt: is empty")).to_be_visible()
@@ -226,13 +229,13 @@ def test_clusters_are_those_of_merging_the_closest_pair_each_time(seed, count):
         if link < 0.4:
             break
         expected = [sorted(a + b), *(other for other in expected if other not in (a, b))]
-    found = clusters.cluster(vectors, 0.4)
+    found = clustering.cluster(vectors, 0.4)
     assert sorted(np.flatnonzero(found == number).tolist() for number in set(found)) == sorted(expected)
 
 
 def test_clusters_reach_across_blocks():
     kinds = np.concatenate([np.arange(2500) % 3, np.arange(2000) % 4, [0] * 1600])
-    found = clusters.cluster(np.eye(4, dtype=np.float32)[kinds], 0.4)
+    found = clustering.cluster(np.eye(4, dtype=np.float32)[kinds], 0.4)
     assert len(set(found)) == len(set(zip(kinds, found, strict=True))) == 4
 
 

@@ -6,6 +6,7 @@ from gistgrid.conversation import Conversation
 from gistgrid.errors import InputError
 from gistgrid.grid import Grid
 
+AGENT, CUSTOMER = INFERRED_ROLES = "agent", "customer"
 _NAMES_LISTED = 12
 
 

@@ -12,7 +12,7 @@ from gistgrid import extras, progress
 from gistgrid.cli import streams
 from gistgrid.conversation import Conversation
 from gistgrid.corpus import exports, store
-from gistgrid.corpus.job import counted
+from gistgrid.corpus.phrases import counted
 from gistgrid.errors import GistgridError, InputError
 from gistgrid.files import replacing
 from gistgrid.grid import Grid
@@ -42,7 +42,7 @@ def report(
             raise InputError(f"{run}: the run has no results yet. Run its `gistgrid batch` command first.")
         _write(opened, _with_progress(opened.results(), done), output)
     if waiting:
-        log.warning("the run is unfinished: %s done, and %s to go.", counted(done), f"{waiting:,}")
+        log.warning("the run is unfinished, with %s to go.", counted(waiting))
     if failed:
         log.warning("left out: %s that failed. The .html and .xlsx reports list the causes.", f"{failed:,}")
 

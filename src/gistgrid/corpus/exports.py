@@ -8,8 +8,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from gistgrid.corpus.chunks import chunks
 from gistgrid.corpus.store import Failure
-from gistgrid.corpus.worker import chunks
 from gistgrid.errors import InputError
 from gistgrid.grid import Grid
 from gistgrid.render.records import CSV_COLUMNS, _fields

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gistgrid import progress
-from gistgrid.corpus.clusters import cluster
-from gistgrid.corpus.worker import chunks
+from gistgrid.corpus.chunks import chunks
+from gistgrid.corpus.clustering import cluster
 from gistgrid.engine.embedder import Embedder, unit
 from gistgrid.engine.words import content_words
 from gistgrid.errors import ModelError

@@ -6,12 +6,12 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from gistgrid.corpus.phrases import some_of
 from gistgrid.errors import InputError
 from gistgrid.readers import SUFFIXES
 
 log = logging.getLogger(__name__)
 
-_EXAMPLES = 3
 _NOT_TRANSCRIPTS = (".", "~$")  # hidden files, and the lock files of Word and Excel
 
 
@@ -51,9 +51,3 @@ def _unseen(path: str, seen: set[str]) -> Iterator[str]:
     for name in names:
         if not name.startswith(_NOT_TRANSCRIPTS):
             yield from _unseen(os.path.join(path, name), seen)
-
-
-def some_of(names: Sequence[str], total: int) -> str:
-    """As in "a, b, c and 12 more"."""
-    shown = names[:_EXAMPLES]
-    return ", ".join(shown) + f" and {total - len(shown):,} more" * (total > len(shown))

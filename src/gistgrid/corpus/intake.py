@@ -11,6 +11,7 @@ from gistgrid.corpus.store import Failure
 from gistgrid.errors import InputError
 from gistgrid.readers import read_each
 from gistgrid.readers.options import ReadOptions
+from gistgrid.request import Request
 
 
 def entries(
@@ -19,11 +20,12 @@ def entries(
     """Ends in an error if a name given to --role or --speaker is nobody's."""
     names = [*settings.role, *(settings.speaker if settings.by == "speaker" else ())]  # roles may yet be inferred
     known: set[str] = set()
+    request = settings.request
     for entry in _read(files, options):
         if isinstance(entry, Conversation):
             if names:
                 known.update(entry.speakers)
-            entry = _checked(speakers.cast(metadata.join(entry) if metadata else entry, settings.role), settings)
+            entry = _checked(speakers.cast(metadata.join(entry) if metadata else entry, settings.role), request)
         yield entry
     if known:
         speakers.matching(names, sorted(known))
@@ -40,9 +42,9 @@ def _read(files: Sequence[str], options: ReadOptions) -> Iterator[Conversation |
             advance(1)
 
 
-def _checked(conversation: Conversation, settings: Settings) -> Conversation | Failure:
+def _checked(conversation: Conversation, request: Request) -> Conversation | Failure:
     try:
-        settings.request.check(conversation)
+        request.check(conversation)
     except InputError as error:
         return Failure(conversation.source or "", conversation.id, str(error))
     return conversation

@@ -7,7 +7,8 @@ from itertools import islice
 
 from gistgrid import progress
 from gistgrid.conversation import Conversation
-from gistgrid.corpus import cluster
+from gistgrid.corpus import distributed
+from gistgrid.corpus.phrases import counted
 from gistgrid.corpus.settings import Settings
 from gistgrid.corpus.store import Failure, Store
 from gistgrid.corpus.worker import Worker
@@ -34,10 +35,11 @@ def summarize(store: Store, worker: Worker, limit: int | None, ray_address: str 
     if not waiting:
         return
     log.info("Summarizing %s%s.", counted(waiting), f"; {done:,} done before" * bool(done))
-    with cluster.connected(ray_address) if ray_address else nullcontext():
+    with distributed.connected(ray_address) if ray_address else nullcontext():
         tasks = store.waiting(limit)
-        outcomes = cluster.outcomes(worker, tasks) if ray_address else worker.outcomes(tasks)
+        outcomes = distributed.outcomes(worker, tasks) if ray_address else worker.outcomes(tasks)
         with progress.bar("Summarizing", waiting) as advance:
+            advance(0)  # results come in bursts, so the time left is reckoned from now
             for digest, outcome in outcomes:
                 store.record(digest, outcome)
                 advance(1)
@@ -53,7 +55,3 @@ def conclude(store: Store, limit: int | None) -> None:
     log.info("%s summarized. Next: gistgrid report %s -o report.html", counted(done), store.path)
     if failed:
         raise GistgridError(f"{failed:,} failed. The report lists them all, and the same command tries them again.")
-
-
-def counted(conversations: int) -> str:
-    return f"{conversations:,} conversation" + "s" * (conversations != 1)

@@ -7,7 +7,7 @@ import sqlite3
 from pathlib import Path, PurePath
 
 from gistgrid.conversation import Conversation
-from gistgrid.corpus.inputs import some_of
+from gistgrid.corpus.phrases import some_of
 from gistgrid.errors import InputError
 from gistgrid.readers.tables import rows_by_header
 

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
+from gistgrid.corpus.chunks import chunks
 from gistgrid.corpus.overview import Overview
 from gistgrid.corpus.store import Store
-from gistgrid.corpus.worker import chunks
 from gistgrid.render import wording
 from gistgrid.render.wording import Results
 

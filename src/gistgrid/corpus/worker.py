@@ -3,18 +3,16 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
-from typing import TypeVar
 
 from gistgrid import speakers
 from gistgrid.conversation import Conversation
+from gistgrid.corpus.chunks import chunks
 from gistgrid.corpus.settings import Settings
 from gistgrid.errors import ModelError
 from gistgrid.grid import Grid
 from gistgrid.summarizer import Summarizer
 from gistgrid.weights.config import find_model, fingerprint
 
-Item = TypeVar("Item")
 Task = tuple[str, Conversation]  # by digest
 Outcome = tuple[str, Grid | str]  # a result, or the cause of a failure
 
@@ -62,9 +60,3 @@ class Worker:
             return grid
         columns = [column.speaker for column in grid.speakers]
         return speakers.only(grid, [s for name in self.settings.speaker for s in speakers.named(name, columns)])
-
-
-def chunks(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
-    rest = iter(items)
-    while chunk := list(islice(rest, size)):
-        yield chunk

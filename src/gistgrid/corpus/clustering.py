@@ -30,18 +30,24 @@ def cluster(vectors: Floats, threshold: float) -> Indices:
 
 
 def _agglomerate(vectors: Floats, threshold: float) -> Indices:
-    """Merges all pairs of mutual nearest neighbours at once, which under average link is as good as one by one."""
+    """Follows a chain of nearest neighbours to two that are each other's, and merges them."""
+    similarity = vectors @ vectors.T
+    np.fill_diagonal(similarity, -np.inf)
     clusters = np.arange(len(vectors))
-    while clusters.any():
-        means = _means(vectors, clusters)
-        similarity = means @ means.T
-        np.fill_diagonal(similarity, -np.inf)
-        own, nearest = np.arange(len(means)), similarity.argmax(axis=1)
-        merging = (nearest[nearest] == own) & (similarity[own, nearest] >= threshold)
-        if not merging.any():
-            break
-        clusters = np.unique(np.where(merging, np.minimum(own, nearest), own), return_inverse=True)[1][clusters]
-    return clusters
+    for first in range(len(vectors)):
+        chain = [first]
+        while similarity[first].max() >= threshold:
+            links = similarity[chain[-1]]
+            if len(chain) < 2 or links[chain[-2]] < links.max():
+                chain.append(int(links.argmax()))
+                continue
+            gone, kept = chain.pop(), chain.pop()
+            sizes = [np.count_nonzero(clusters == one) for one in (gone, kept)]
+            similarity[kept] = similarity[:, kept] = np.average(similarity[[gone, kept]], axis=0, weights=sizes)
+            similarity[gone] = similarity[:, gone] = -np.inf
+            clusters[clusters == gone] = kept
+            chain = chain or [first]
+    return np.unique(clusters, return_inverse=True)[1]
 
 
 def _means(vectors: Floats, clusters: Indices) -> Floats:

@@ -11,7 +11,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from gistgrid.conversation import Conversation
-from gistgrid.corpus.worker import Outcome, Task, Worker, chunks
+from gistgrid.corpus.chunks import chunks
+from gistgrid.corpus.worker import Outcome, Task, Worker
 from gistgrid.errors import GistgridError, InputError
 from gistgrid.grid import Grid
 from gistgrid.weights.cache import cache_folder
@@ -19,18 +20,17 @@ from gistgrid.weights.cache import cache_folder
 _BLOCK_CONVERSATIONS = 8  # what a killed worker has to do again
 _ACTOR_CORES = 4
 _CONNECT_SECONDS = 10
-_LOOPBACK = ("local", "localhost", "127.0.0.1", "::1")
 
 
 @contextmanager
 def connected(address: str) -> Iterator[None]:
     """To the cluster at HOST:PORT, to the one this machine is in ("auto"), or to a new one ("local")."""
-    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    if address not in ("auto", "local"):
+        _check_reachable(address)
+    # Ray reads these on import. Despite its name, the second works on Linux: it keeps a new cluster on loopback,
+    # and stops Ray from looking up this machine's route to a public address.
+    os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
     os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
-    host = address if address in ("auto", "local") else _reachable_host(address)
-    if host in _LOOPBACK:
-        # Ray reads this on import. Despite its name, it is what keeps Ray on loopback on Linux too.
-        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
     import ray
     import ray.data
 
@@ -46,7 +46,7 @@ def connected(address: str) -> Iterator[None]:
             ray.shutdown()
 
 
-def _reachable_host(address: str) -> str:
+def _check_reachable(address: str) -> None:
     """Ray itself keeps trying a wrong address for minutes."""
     try:
         parts = urlsplit(f"//{address}")
@@ -57,7 +57,6 @@ def _reachable_host(address: str) -> str:
         raise InputError(f"--ray {address}: give the head node's HOST:PORT, or auto, or local.") from error
     except OSError as error:
         raise GistgridError(f"no Ray cluster answers at {address}: {error.strerror or error}.") from error
-    return parts.hostname
 
 
 @contextmanager
@@ -102,10 +101,11 @@ def outcomes(worker: Worker, tasks: Iterable[Task]) -> Iterator[Outcome]:
         block: Any
         for block in dataset.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
             for row in block.to_pylist():
+                if not row["digest"]:
+                    raise GistgridError(f"a Ray worker cannot run the model: {row['cause']}")
                 yield row["digest"], row["cause"] or Grid.model_validate_json(row["grid"])
     except ray.exceptions.RayError as error:
-        cause = str(error).strip().splitlines()[-1]
-        raise GistgridError(f"the Ray job failed: {cause} Results so far are kept.") from error
+        raise GistgridError(f"the Ray job failed, and the results so far are kept. Ray says: {error}") from error
 
 
 def _actor_pool(device: str, blocks: int) -> dict[str, Any]:
@@ -129,7 +129,10 @@ class _Actor:
 
     def __call__(self, block: Any) -> dict[str, list[str]]:
         tasks = [(row["digest"], Conversation.model_validate_json(row["conversation"])) for row in block.to_pylist()]
-        done = list(self._worker.outcomes(tasks))
+        try:
+            done = list(self._worker.outcomes(tasks))
+        except GistgridError as error:  # sent with no digest, since Ray would bury the message in a traceback
+            done = [("", str(error))]
         return {
             "digest": [digest for digest, _ in done],
             "grid": [outcome.model_dump_json() if isinstance(outcome, Grid) else "" for _, outcome in done],
