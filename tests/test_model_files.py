@@ -3,6 +3,7 @@
 import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from conftest import EXAMPLE, run
@@ -46,7 +47,32 @@ def test_a_damaged_cache_is_named_and_rebuilt(first_runs):
 def test_a_first_run_with_no_network_names_the_remedy(tmp_path):
     done = run(*ARGUMENTS, GISTGRID_CACHE=tmp_path / "ours", HF_HUB_CACHE=tmp_path / "hub", HF_HUB_OFFLINE=1)
     assert (done.returncode, done.stdout) == (1, "")
-    assert "cannot download" in done.stderr and "The first run needs the network" in done.stderr
+    assert "cannot download" in done.stderr and "gistgrid fetch" in done.stderr
+
+
+def test_a_fetched_folder_runs_offline_with_empty_caches(first_runs, tmp_path):
+    cache, (first, _) = first_runs
+    assert run("fetch", "-o", tmp_path / "fetched", GISTGRID_CACHE=cache).returncode == 0
+    assert "is not an empty folder" in run("fetch", "-o", tmp_path / "fetched").stderr
+    carried = (tmp_path / "fetched").rename(tmp_path / "carried")
+    offline = {"GISTGRID_CACHE": tmp_path / "ours", "HF_HUB_CACHE": tmp_path / "hub", "HF_HUB_OFFLINE": 1}
+    assert run(*ARGUMENTS, "--model", carried, **offline).stdout == first.stdout
+    assert run("batch", EXAMPLE, "-o", tmp_path / "run", "--model", carried, "--fast", **offline).returncode == 0
+    assert run("report", tmp_path / "run", "-o", tmp_path / "report.html", **offline).returncode == 0
+    assert not (tmp_path / "ours").exists()
+
+    next(carried.glob("prepared/flan*/model.bin")).write_bytes(b"half a copy")
+    done = run(*ARGUMENTS, "--model", carried, **offline)
+    assert done.returncode == 1 and "Copy the model's folder again" in done.stderr
+
+
+def test_a_format_1_model_folder_still_runs(tmp_path, summarizer, call):
+    folder = shutil.copytree(find_model("default"), tmp_path / "model")
+    (folder / "cues.safetensors").unlink()
+    shutil.copy(Path(__file__).parent / "stored" / "model-format-1.json", folder / "config.json")
+    old, new = (s.summarize(call, "wifi", "quoted").topics[0] for s in (gistgrid.Summarizer(folder), summarizer))
+    assert old.turns == new.turns and [c.summary for c in old.speakers] == [c.summary for c in new.speakers]
+    assert old.follow_ups == [] and {cell.role for cell in old.speakers} == {None}
 
 
 def test_a_cache_that_cannot_be_written_names_the_remedy(tmp_path):
@@ -59,7 +85,7 @@ def test_a_cache_that_cannot_be_written_names_the_remedy(tmp_path):
     ("name", "content", "message"),
     [
         ("locator.safetensors", "half a file", "locator.safetensors: the weights are missing or damaged"),
-        ("config.json", '{"format": 2}', "format 2 is newer than this gistgrid"),
+        ("config.json", '{"format": 3}', "format 3 is newer than this gistgrid"),
         ("config.json", '{"model_type": "bart"}', "not a gistgrid model"),
         ("config.json", "{", "not a gistgrid model"),
     ],

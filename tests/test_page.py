@@ -3,7 +3,7 @@ import json
 
 import pytest
 from playwright.sync_api import expect
-from test_render import SCRIPT, browser  # noqa: F401
+from test_render import SCRIPT
 from test_server import BODY, SECRET, TURNS, server, serving  # noqa: F401
 
 from gistgrid.server.intake import MAX_BODY_BYTES
@@ -13,7 +13,7 @@ PATIENCE_MS = 120_000
 
 
 @pytest.fixture
-def tab(browser):  # noqa: F811
+def tab(browser):
     """A tab that may run into no error, and load nothing from another host."""
     page, faults = browser.new_page(), []
     page.set_default_timeout(PATIENCE_MS)

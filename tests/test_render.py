@@ -1,16 +1,14 @@
 import csv
 import io
 import json
-import shutil
 
 import pytest
 from conftest import conversation_of
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
-from playwright.sync_api import sync_playwright
 
-from gistgrid import Cell, Grid, Row
+from gistgrid import Cell, FollowUp, Grid, Row
 from gistgrid.grid import Column
 from gistgrid.render import html, markdown, records, terminal, wording
 
@@ -46,6 +44,19 @@ def test_many_speakers_or_a_narrow_terminal_give_sections(others, width):
     text = drawn(result(others=others), width)
     assert "│" not in text
     assert "  Ana: Wants a refund. (turn 2)\n" in text
+
+
+def test_follow_ups_outcomes_and_inferred_roles_show_in_every_format():
+    conversation, grid = result()
+    row = grid.topics[0].model_copy(
+        update={"outcome": "open", "follow_ups": [FollowUp(owner="Bo", text="I'll ring", turns=[3])]}
+    )
+    columns = [Column(speaker="Ana"), Column(speaker="Bo", role="agent", role_inferred=True)]
+    pair = conversation, grid.model_copy(update={"topics": [row], "speakers": columns})
+    for text in (drawn(pair, 160), drawn(pair, 50), "".join(markdown.render([pair])), "".join(html.render([pair]))):
+        assert "Bo (agent, inferred)" in text and "ll ring”" in text and "open" in text.partition("turns 1-3")[2]
+    lines = spreadsheet(pair[1])
+    assert [(line["follow_ups"], line["role_inferred"]) for line in lines] == [("", "False"), ("I'll ring", "True")]
 
 
 def test_terminal_codes_and_markup_stay_text():
@@ -96,15 +107,6 @@ def test_json_is_always_an_array_that_reads_back(count):
     assert [Grid(**fields) for fields in json.loads("".join(records.json_array([grid] * count)))] == [grid] * count
     lines = "".join(records.jsonl([grid] * count)).splitlines()
     assert [Grid.model_validate_json(line) for line in lines] == [grid] * count
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not chromium:
-        pytest.skip("no Chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 def opened(browser, tmp_path, *pairs):

@@ -1,6 +1,5 @@
 import csv
 import json
-import shutil
 from itertools import combinations
 
 import numpy as np
@@ -9,7 +8,7 @@ import pytest
 from conftest import conversation_of, run
 from hypothesis import given
 from hypothesis import strategies as st
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from python_calamine import CalamineWorkbook
 from typer.testing import CliRunner
 
@@ -66,15 +65,6 @@ def reported(folder, results, name="report.html", accuracy=71.0, others=()):
     done = CliRunner().invoke(app, ["report", str(folder / "run.db"), "-o", str(folder / name)], catch_exceptions=False)
     assert done.exit_code == 0, done.output
     return folder / name
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not chromium:
-        pytest.skip("no Chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture

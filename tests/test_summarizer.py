@@ -37,7 +37,7 @@ def cells(row):
 def test_the_public_names():
     public = {"read", "Summarizer", "Conversation", "Turn", "Grid", "Row", "Cell", "FollowUp", "GistgridError"}
     assert set(gistgrid.__all__) == public
-    assert list(inspect.signature(gistgrid.Summarizer).parameters) == ["model", "device"]
+    assert list(inspect.signature(gistgrid.Summarizer).parameters) == ["model", "device", "fast"]
 
 
 def test_asked_topics_are_located_and_an_absent_one_is_not_invented(asked):
@@ -116,6 +116,46 @@ def test_by_role_merges_speakers(summarizer, call):
     assert [(c.speaker, c.role) for c in grid.speakers] == [("support", "support"), ("Customer", None)]
     assert {turn for row in grid.topics for turn in cells(row)["support"].turns} >= {5, 9}
     assert "no role is given for Customer" in grid.warnings[0]
+
+
+@pytest.mark.parametrize("agent", ["spk_0", "spk_1"])
+def test_numbered_speakers_get_inferred_roles(summarizer, call, agent):
+    customer = "spk_1" if agent == "spk_0" else "spk_0"
+    turns = [Turn(speaker=agent if t.speaker == "Agent" else customer, text=t.text) for t in call.turns]
+    grid = summarizer.summarize(Conversation(turns=turns), "wifi", "quoted")
+    assert {(c.speaker, c.role, c.role_inferred) for c in grid.speakers} == {
+        (agent, "agent", True),
+        (customer, "customer", True),
+    }
+    by_role = summarizer.summarize(Conversation(turns=turns), "wifi", "quoted", by="role")
+    assert cells(by_role.topics[0])["agent"].turns == cells(grid.topics[0])[agent].turns and not by_role.warnings
+
+
+def test_roles_are_not_inferred_in_a_meeting_or_over_given_ones(summarizer, call, meetings):
+    meeting = Conversation(turns=meetings[0].turns[:40])
+    assert {c.role for c in summarizer.summarize(meeting, "budget", "quoted").speakers} == {None}
+    given = summarizer.summarize(call.model_copy(update={"roles": {"Agent": "trainee"}}), "wifi", "quoted")
+    assert [(c.role, c.role_inferred) for c in given.speakers] == [("trainee", False), (None, False)]
+
+
+def test_a_follow_up_is_its_owners_own_promise(asked, call):
+    follow_ups = [follow_up for row in asked.topics for follow_up in row.follow_ups]
+    assert any("refund one $39" in follow_up.text for follow_up in follow_ups)
+    for follow_up in follow_ups:
+        (turn,) = (call.turns[i] for i in follow_up.turns)
+        assert turn.speaker == follow_up.owner == "Agent" and follow_up.text.rpartition("] ")[2] in turn.text
+
+
+def test_skipping_what_cannot_be_shown_changes_no_summary(summarizer):
+    chat = conversation_of("Ana: My parcel is late.", "Bo: I will send a new parcel.", "Ana: Thank you.")
+    found, asked = summarizer.summarize(chat), summarizer.summarize(chat, "a topic nobody raised")
+    assert (asked.summary, asked.speakers) == (found.summary, found.speakers)
+    assert "written" in {column.style for column in found.speakers}
+
+
+def test_fast_finds_the_same_turns_and_still_writes(call, asked):
+    (row,) = gistgrid.Summarizer(fast=True).summarize(call, TOPICS[:1], "written").topics
+    assert row.turns == asked.topics[0].turns and "$39" in cells(row)["Customer"].summary
 
 
 LAST_TOPIC = [

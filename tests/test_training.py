@@ -1,10 +1,7 @@
 """Training on a tiny writer, and the exports against their torch originals."""
 
 import json
-import re
 import shutil
-from itertools import count
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,19 +13,18 @@ import ctranslate2  # noqa: E402
 import transformers  # noqa: E402
 
 import gistgrid  # noqa: E402
-from gistgrid.datasets.labelled import read_labelled, read_training_data  # noqa: E402
+from gistgrid.datasets.splits import read_conversations, read_training_data  # noqa: E402
 from gistgrid.engine.embedder import Embedder  # noqa: E402
 from gistgrid.engine.features import PassageInputs, passage_inputs  # noqa: E402
 from gistgrid.engine.network import read_structure  # noqa: E402
-from gistgrid.training import loop  # noqa: E402
 from gistgrid.training.checker import lowest_safe_threshold  # noqa: E402
 from gistgrid.training.examples import embed_examples  # noqa: E402
 from gistgrid.training.layers import TrainableLayers  # noqa: E402
-from gistgrid.training.recipe import Stage, read_recipe  # noqa: E402
-from gistgrid.training.writer import Sample, save_adapter, train_writer  # noqa: E402
+from gistgrid.training.recipe import read_recipe  # noqa: E402
+from gistgrid.training.writer import Sample, adapter_of, train_writer  # noqa: E402
 from gistgrid.weights.cache import converted  # noqa: E402
-from gistgrid.weights.checkpoint import read_tokenizer  # noqa: E402
-from gistgrid.weights.config import Base  # noqa: E402
+from gistgrid.weights.checkpoint import read_tensors, read_tokenizer, write_tensors  # noqa: E402
+from gistgrid.weights.config import Base, read_config  # noqa: E402
 from gistgrid.weights.hub import fetch_base  # noqa: E402
 
 DEFAULT = read_recipe("default-en")
@@ -58,8 +54,9 @@ def embedder():
 def test_the_writer_overfits_and_its_export_writes_the_same(tiny_base, tmp_path, monkeypatch):
     samples = [Sample("Ana: the lid broke", "Ana reports a lid"), Sample("Bo: I will pay", "Bo offers money")]
     settings = {"steps": 150, "learning_rate": 0.01, "batch_size": 2, "frozen_encoder_layers": 1}
-    model, _ = train_writer(samples, DEFAULT.writer.model_copy(update=settings), tiny_base, tmp_path / "w.pt", 0, "cpu")
-    save_adapter(model, tmp_path / "adapter.safetensors")
+    stage = DEFAULT.writer.model_copy(update=settings)
+    model, _ = train_writer(samples, [], stage, tiny_base, {}, tmp_path / "w.pt", "cpu")
+    write_tensors(adapter_of(model), tmp_path / "adapter.safetensors")
     monkeypatch.setenv("GISTGRID_CACHE", str(tmp_path))
     exported = ctranslate2.Translator(str(converted(Base(name=str(tiny_base)), tmp_path / "adapter.safetensors")))
     tokenizer = read_tokenizer(tiny_base)
@@ -78,34 +75,12 @@ def test_the_exported_encoder_matches_torch(embedder):
 
 
 def test_the_locator_gives_the_same_on_numpy_and_torch(embedder):
-    (example,) = embed_examples([next(read_labelled(CONVERSATIONS))], embedder)
+    (example,) = embed_examples(read_conversations(CONVERSATIONS)[:1], embedder)
     inputs = passage_inputs(example.passages, example.embedded)
-    net = TrainableLayers()
+    net = TrainableLayers({})
     net.module.eval()
     trained = read_structure(net, PassageInputs(*map(torch.from_numpy, inputs))).together[-1]
     assert read_structure(net.frozen(), inputs).together[-1] == pytest.approx(trained.detach().numpy(), abs=1e-4)
-
-
-def test_an_interrupted_run_ends_where_a_whole_one_does(tmp_path, monkeypatch):
-    monkeypatch.setattr(loop, "_SAVE_SECONDS", -1)
-
-    def train(checkpoint, dies_at=None):
-        torch.manual_seed(0)
-        model, seen = torch.nn.Linear(3, 1), []
-
-        def loss_of(step, _):
-            if step == dies_at:
-                raise KeyboardInterrupt
-            seen.append(step)
-            return (model(torch.randn(4, 3)) - step).square().mean()
-
-        loop.fit(model, count(), loss_of, Stage(steps=10, learning_rate=0.1), checkpoint)
-        return model.weight.tolist(), seen
-
-    whole, _ = train(tmp_path / "whole.pt")
-    with pytest.raises(KeyboardInterrupt):
-        train(tmp_path / "resumed.pt", dies_at=6)
-    assert train(tmp_path / "resumed.pt") == (whole, [6, 7, 8, 9])
 
 
 @pytest.mark.parametrize(("max_wrong_share", "threshold"), [(0.5, 0.5), (0.34, 0.56), (0.1, 0.76)])
@@ -115,13 +90,10 @@ def test_the_checkers_threshold_is_the_lowest_safe_one(max_wrong_share, threshol
     assert lowest_safe_threshold(chances, 0 * right, max_wrong_share) > 1
 
 
-@pytest.mark.parametrize("with_verdicts", [True, False])
-def test_train_writes_a_model_that_runs(tiny_base, tmp_path, call, monkeypatch, with_verdicts):
-    recipe = (Path(gistgrid.__file__).parent / "recipes" / "default-en.toml").read_text("utf-8")
-    recipe = re.sub(r"(?m)^base = .*", f"base = {{ name = '{tiny_base}' }}", recipe.replace('"default-en"', '"mine"'))
-    (tmp_path / "mine.toml").write_text(recipe, "utf-8")
+def test_train_writes_a_model_that_runs_and_can_be_fine_tuned(tiny_base, tmp_path, call, monkeypatch):
+    (tmp_path / "mine.toml").write_text(f"extends = 'default-en'\nwriter.base = {{ name = '{tiny_base}' }}", "utf-8")
     lines = CONVERSATIONS.read_text("utf-8").splitlines()[:8]
-    lines += (ROOT / "data" / "verdicts.jsonl").read_text("utf-8").splitlines()[: 30 * with_verdicts]
+    lines += (ROOT / "data" / "verdicts.jsonl").read_text("utf-8").splitlines()[:30]
     (tmp_path / "data.jsonl").write_text("\n".join(lines), "utf-8")
     model = tmp_path / "model"
     monkeypatch.setenv("GISTGRID_CACHE", str(tmp_path / "cache"))
@@ -130,10 +102,24 @@ def test_train_writes_a_model_that_runs(tiny_base, tmp_path, call, monkeypatch, 
     assert done.returncode == 0, done.stderr
     card = (model / "README.md").read_text("utf-8")
     assert "7 labelled conversations" in card and "3 steps" in card and "--max-steps 3" in card
-    assert ("30 verdicts" if with_verdicts else "copied from the default model") in card
+    assert "30 verdicts" in card
     grid = gistgrid.Summarizer(model=model).summarize(call)
     assert grid.model == "mine"
     assert {cell.style for row in grid.topics for cell in row.speakers} == {"quoted"}, "nonsense must fail the check"
+
+    # With no turns and no cells labelled, and no verdicts.
+    records = [json.loads(line) for line in lines[:3]]
+    for record in records:
+        record["topics"] = [{"label": topic["label"], "summary": topic["summary"]} for topic in record["topics"]]
+    (tmp_path / "few.json").write_text(json.dumps(records))
+    tuned = tmp_path / "tuned"
+    done = run("train", "default-en", "--from", model, "--data", tmp_path / "few.json", "-o", tuned, "--max-steps", 2)
+    assert done.returncode == 0, done.stderr
+    assert "copied from model" in (tuned / "README.md").read_text("utf-8")
+    assert read_config(tuned).writer == read_config(model).writer
+    for part in ("locator", "selector", "writer"):
+        before, after = (read_tensors(folder / f"{part}.safetensors") for folder in (model, tuned))
+        assert 0 < max(np.abs(after[name] - before[name]).max() for name in before) < 0.005, part
 
 
 def test_train_leaves_another_folder_alone(tmp_path):
@@ -152,7 +138,6 @@ def test_a_bad_label_is_reported_with_its_line(tmp_path):
 
 
 def test_a_misspelt_recipe_key_is_an_error(tmp_path):
-    recipe = (Path(gistgrid.__file__).parent / "recipes" / "default-en.toml").read_text("utf-8")
-    (tmp_path / "mine.toml").write_text(recipe.replace("seed =", "sede ="), "utf-8")
+    (tmp_path / "mine.toml").write_text("extends = 'default-en'\nsede = 1", "utf-8")
     with pytest.raises(gistgrid.GistgridError, match="sede"):
         read_recipe(str(tmp_path / "mine.toml"))

@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 Style = Literal["auto", "written", "quoted"]
 SummaryStyle = Literal["written", "quoted"]
+Outcome = Literal["resolved", "open", "informational"]
 
 
 class _Result(BaseModel):
@@ -42,7 +43,7 @@ class Row(_Result):
     summary: str | None = None
     style: SummaryStyle | None = None
     speakers: list[Cell] = Field(default_factory=list)
-    outcome: Literal["resolved", "open", "informational"] | None = None
+    outcome: Outcome | None = None
     follow_ups: list[FollowUp] = Field(default_factory=list)
 
 

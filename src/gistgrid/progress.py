@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
+_ESTIMATE_SECONDS = 600  # results come in bursts, so a short window makes the time left jump
 _bars: ContextVar[Progress | None] = ContextVar("bars", default=None)
 
 
@@ -16,7 +17,12 @@ def showing() -> Iterator[None]:
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeRemainingColumn())
     hidden = not sys.stderr.isatty()
     with Progress(
-        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False, disable=hidden
+        *columns,
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+        disable=hidden,
+        speed_estimate_period=_ESTIMATE_SECONDS,
     ) as bars:
         token = _bars.set(None if hidden else bars)
         try:

@@ -36,6 +36,10 @@ class Request:
         roles = conversation.roles if self.by == "role" else {}
         return {speaker: roles.get(speaker, speaker) for speaker in conversation.speakers}
 
+    def roles_for(self, conversation: Conversation) -> dict[str, str | None]:
+        """Each column's role."""
+        return {column: conversation.roles.get(speaker) for speaker, column in self.columns_for(conversation).items()}
+
     def check(self, conversation: Conversation) -> None:
         """Refuses what is past a limit."""
         place = f"{conversation.source}: " if conversation.source else ""

@@ -1,28 +1,34 @@
 """Loads a model by name or folder, and runs it."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Protocol
 
+from gistgrid import extras
 from gistgrid.conversation import Conversation
-from gistgrid.errors import InputError
+from gistgrid.errors import InputError, ModelError
 from gistgrid.grid import Grid, Style
 from gistgrid.request import By, Request
-from gistgrid.weights.config import find_model
+from gistgrid.weights.config import find_model, read_config
 
-# Conversations are written together until they have this many turns, which keeps every core busy.
-_BATCH_TURNS = 150
+
+class Model(Protocol):
+    batch_turns: int  # conversations go together until they have this many turns, which keeps every core busy
+    prepared: list[Path]  # all that it needs beside its folder; empty if it needs its base in torch
+
+    def summarize(self, conversations: Sequence[Conversation], request: Request) -> list[Grid]: ...
 
 
 class Summarizer:
     """A loaded model. The first one on a machine downloads and converts its base models.
 
     `model` is a bundled model's name or a folder made by `gistgrid train`; `device` is "cpu" or "cuda".
+    With `fast`, the default model's writer reads half as much and keeps one beam.
     """
 
-    def __init__(self, model: str | os.PathLike[str] = "default", device: str = "cpu") -> None:
-        from gistgrid.engine.model import GridModel  # so that `import gistgrid` stays quick
-
-        self._model = GridModel(find_model(os.fspath(model)), device)
+    def __init__(self, model: str | os.PathLike[str] = "default", device: str = "cpu", *, fast: bool = False) -> None:
+        self._model = load_model(os.fspath(model), device, fast)
 
     def summarize(
         self,
@@ -50,10 +56,31 @@ class Summarizer:
     ) -> Iterator[Grid]:
         """As `summarize`, in input order, reading only a few conversations ahead."""
         request = Request((topics,) if isinstance(topics, str) else tuple(topics or ()), style, discover, by)
-        return (grid for batch in _batches(conversations, request) for grid in self._model.summarize(batch, request))
+        batches = _batches(conversations, request, self._model.batch_turns)
+        return (grid for batch in batches for grid in self._model.summarize(batch, request))
 
 
-def _batches(conversations: Iterable[Conversation], request: Request) -> Iterator[list[Conversation]]:
+def load_model(model: str, device: str, fast: bool = False) -> Model:
+    """The imports are here so that `import gistgrid` stays quick, and the default model never needs torch."""
+    import ctranslate2
+
+    if device not in ("cpu", "cuda"):
+        raise ModelError(f"device is {device!r}; use cpu or cuda")
+    if device == "cuda" and not ctranslate2.get_cuda_device_count():
+        raise ModelError("no CUDA device was found; use the device cpu")
+    folder = find_model(model)
+    config = read_config(folder)
+    if config.kind == "grid":
+        from gistgrid.engine.model import GridModel
+
+        return GridModel(folder, config, device, fast)
+    extras.require("train", f"running {config.name}", "torch", "transformers", "peft")
+    from gistgrid.systems.topic.model import TopicModel
+
+    return TopicModel(folder, config, device)
+
+
+def _batches(conversations: Iterable[Conversation], request: Request, batch_turns: int) -> Iterator[list[Conversation]]:
     batch: list[Conversation] = []
     try:
         for conversation in conversations:
@@ -62,7 +89,7 @@ def _batches(conversations: Iterable[Conversation], request: Request) -> Iterato
             request.check(conversation)
             batch.append(conversation)
             # A very short conversation still costs the writer a row and its cells.
-            if sum(max(len(c.turns), 20) for c in batch) >= _BATCH_TURNS:
+            if sum(max(len(c.turns), 20) for c in batch) >= batch_turns:
                 yield batch
                 batch = []
     except InputError:

@@ -8,7 +8,13 @@ from typing import Annotated
 
 import typer
 
+from gistgrid.cli.analyze import analyze
+from gistgrid.cli.batch import batch
+from gistgrid.cli.evaluate import evaluate
+from gistgrid.cli.fetch import fetch
 from gistgrid.cli.read import read
+from gistgrid.cli.report import report
+from gistgrid.cli.serve import serve
 from gistgrid.cli.streams import StderrHandler
 from gistgrid.cli.summarize import summarize
 from gistgrid.cli.train import train
@@ -23,8 +29,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (summarize, read, train):
+for command in (summarize, read, batch, report, serve, fetch, train, evaluate):
     app.command()(command)
+app.add_typer(analyze, name="analyze")
 
 
 def _show_version(asked: bool) -> None:
@@ -46,6 +53,7 @@ def main() -> None:
     log.addHandler(StderrHandler())
     log.setLevel(logging.INFO)
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     try:
         app(prog_name="gistgrid")

@@ -10,7 +10,9 @@ from gistgrid.grid import Style
 from gistgrid.readers.source import open_source
 from gistgrid.request import By
 
-Topics = Annotated[list[str] | None, Option("--topic", help="A word, phrase or question to make a row for. Repeatable.")]
+Topics = Annotated[
+    list[str] | None, Option("--topic", help="A word, phrase or question to make a row for. Repeatable.")
+]
 TopicsFile = Annotated[Path | None, Option("--topics-file", help="A file of topics, one a line.")]
 Discover = Annotated[bool, Option("--discover", help="Add found topics beside the asked ones.")]
 Speakers = Annotated[list[str] | None, Option("--speaker", help="Show only this speaker's column. Repeatable.")]

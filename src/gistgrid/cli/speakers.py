@@ -5,9 +5,7 @@ from collections.abc import Iterable, Sequence
 import typer
 
 from gistgrid.conversation import Conversation
-from gistgrid.speakers import cast, matching, only
-
-__all__ = ["matching", "only", "roles_of", "with_roles"]
+from gistgrid.speakers import cast, matching
 
 
 def roles_of(assignments: Iterable[str]) -> dict[str, str]:

@@ -8,13 +8,14 @@ import typer
 from typer import Argument, Option
 
 from gistgrid import progress
-from gistgrid.cli import speakers, streams
+from gistgrid.cli import options, reading, speakers, streams
 from gistgrid.conversation import Conversation
-from gistgrid.grid import Grid, Style
-from gistgrid.readers.source import open_source
+from gistgrid.grid import Grid
+from gistgrid.readers.options import ReadOptions
 from gistgrid.render import html, markdown, records, terminal
 from gistgrid.render.wording import Results
-from gistgrid.request import By, Request
+from gistgrid.request import Request
+from gistgrid.speakers import INFERRED_ROLES, matching, only
 from gistgrid.summarizer import Summarizer
 
 Format = Literal["text", "markdown", "json", "jsonl", "csv", "html"]
@@ -27,27 +28,33 @@ _SUFFIXES: dict[str, Format] = {
 
 def summarize(
     files: Annotated[list[str], Argument(metavar="FILE...", help="Transcripts; - is standard input.")],
-    topic: Annotated[list[str] | None, Option(help="A word, phrase or question to make a row for. Repeatable.")] = None,
-    topics_file: Annotated[Path | None, Option(help="A file of topics, one a line.")] = None,
-    discover: Annotated[bool, Option("--discover", help="Add found topics beside the asked ones.")] = False,
-    speaker: Annotated[list[str] | None, Option(help="Show only this speaker's column. Repeatable.")] = None,
-    role: Annotated[list[str] | None, Option(metavar="SPEAKER=ROLE", help="Give a speaker a role. Repeatable.")] = None,
-    by: Annotated[By, Option(help="role merges the speakers who share one.")] = "speaker",
-    style: Annotated[Style, Option(help="auto shows a written summary if it passes the check, else quotes.")] = "auto",
+    topic: options.Topics = None,
+    topics_file: options.TopicsFile = None,
+    discover: options.Discover = False,
+    speaker: options.Speakers = None,
+    role: options.Roles = None,
+    by: options.ColumnsBy = "speaker",
+    style: options.Styling = "auto",
     form: Annotated[Format | None, Option("--format", help="By default from the suffix of -o, else text.")] = None,
     output: Annotated[Path | None, Option("-o", "--output", help="Write to this file.")] = None,
-    model: Annotated[str, Option(metavar="NAME|DIR", help="A bundled model, or one made by `train`.")] = "default",
-    device: Annotated[Literal["cpu", "cuda"], Option(help="Where the model runs.")] = "cpu",
+    model: options.ModelName = "default",
+    device: options.Device = "cpu",
+    fast: options.Fast = False,
+    input_format: reading.InputFormat = None,
+    id_column: reading.IdColumn = None,
+    speaker_column: reading.SpeakerColumn = None,
+    text_column: reading.TextColumn = None,
 ) -> None:
     """Make a grid of each conversation. With no topic asked, topics are found and named."""
     output = None if str(output) == streams.STANDARD_STREAM else output
     form = form or _format_of(output)
-    listed = [line.strip() for line in open_source(topics_file).text.split("\n") if line.strip()] if topics_file else []
-    request = Request((*(topic or ()), *listed), style, discover, by)
-    conversations = speakers.with_roles(streams.read_all(files), role or ())
+    request = Request(options.asked_topics(topic, topics_file), style, discover, by)
+    hints = ReadOptions(input_format, id_column, speaker_column, text_column)
+    conversations = speakers.with_roles(streams.read_all(files, hints), role or ())
     for conversation in conversations:
         request.check(conversation)
-    wanted = speakers.matching(speaker or (), (s for c in conversations for s in request.columns_for(c).values()))
+    columns = [column for conversation in conversations for column in request.roles_for(conversation)]
+    wanted = matching(speaker or (), [*columns, *(INFERRED_ROLES if by == "role" else ())])
     if output:
         streams.check_output(output, [*files, str(topics_file)] if topics_file else files)
 
@@ -57,10 +64,13 @@ def summarize(
             for conversation, grid in zip(conversations, grids, strict=True):
                 streams.warn_about(conversation, grid.warnings)
                 advance(1)
-                yield conversation, speakers.only(grid, wanted) if wanted else grid
+                # A speaker whose role was inferred now has a column under that role's name.
+                renamed = zip(request.roles_for(conversation), grid.speakers, strict=True)
+                shown = wanted | {column.speaker for name, column in renamed if name in wanted}
+                yield conversation, only(grid, shown) if wanted else grid
 
     with progress.showing():
-        streams.write(_render(form, results(Summarizer(model, device)), conversations, output), output)
+        streams.write(_render(form, results(Summarizer(model, device, fast=fast)), conversations, output), output)
 
 
 def _format_of(output: Path | None) -> Format:

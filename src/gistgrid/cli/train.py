@@ -1,40 +1,45 @@
 """`gistgrid train`."""
 
-import os
 import shlex
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from gistgrid.errors import GistgridError
-
-_TRAIN_EXTRA = ("torch", "transformers", "peft", "accelerate", "threadpoolctl")
+from gistgrid import extras
+from gistgrid.errors import InputError
+from gistgrid.weights.config import find_model
 
 
 def train(
-    recipe: Annotated[str, Argument(metavar="RECIPE", help="default-en, or a TOML file.")],
+    recipe: Annotated[str, Argument(metavar="RECIPE", help="A bundled recipe, such as default-en, or a TOML file.")],
     data: Annotated[list[Path], Option(help="Labelled conversations or verdicts: a file or a folder. Repeatable.")],
     output: Annotated[Path, Option("-o", "--output", help="The model folder to write.")],
     validation: Annotated[
         Path | None, Option(help="Labelled conversations to tune on; else a tenth is held out.")
     ] = None,
+    start: Annotated[
+        str | None, Option("--from", metavar="NAME|DIR", help="Fine-tune this model, such as default.")
+    ] = None,
+    small: Annotated[bool, Option("--small", help="Use the recipe's budget for two cores.")] = False,
     max_steps: Annotated[int | None, Option(min=1, help="Stop each stage after this many steps.")] = None,
     max_minutes: Annotated[float | None, Option(min=0.01, help="Stop each stage after this many minutes.")] = None,
-    device: Annotated[Literal["cpu", "cuda"], Option(help="Where the writer trains.")] = "cpu",
+    device: Annotated[Literal["cpu", "cuda"], Option(help="Where the model trains.")] = "cpu",
 ) -> None:
     """Train a model. After an interruption, the same command goes on where it stopped."""
-    if missing := [name for name in _TRAIN_EXTRA if not find_spec(name)]:
-        raise GistgridError(f"training needs {missing[0]}. In gistgrid's checkout, run: pip install '.[train]'")
-    from gistgrid.datasets.labelled import read_training_data
+    extras.require("train", "training", "torch", "transformers", "peft", "accelerate", "threadpoolctl")
+    from gistgrid.datasets.splits import read_training_data
     from gistgrid.training.recipe import read_recipe
 
-    settings = read_recipe(recipe).within(max_steps, max_minutes)
+    overrides = [name for name, applies in (("small", small), ("from", start)) if applies]
+    read_recipe(recipe, overrides)  # a misspelt recipe should not wait for the data
+    earlier = find_model(start) if start else None
+    if earlier and earlier.resolve() == output.resolve():
+        raise InputError(f"{output}: -o would overwrite the model given to --from. Choose another folder.")
     labelled = read_training_data(data, validation)
+    settings = read_recipe(recipe, [*overrides, labelled.language]).within(max_steps, max_minutes)
 
-    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     from gistgrid.training.pipeline import train_model
 
-    train_model(settings, labelled, output, device, command=shlex.join(["gistgrid", *sys.argv[1:]]))
+    train_model(settings, labelled, earlier, output, device, command=shlex.join(["gistgrid", *sys.argv[1:]]))

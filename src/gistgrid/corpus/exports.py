@@ -3,7 +3,7 @@
 import json
 import logging
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from gistgrid.corpus.chunks import chunks
 from gistgrid.corpus.store import Failure
 from gistgrid.errors import InputError
 from gistgrid.grid import Grid
-from gistgrid.render.records import CSV_COLUMNS, _fields
+from gistgrid.render import records
 
 log = logging.getLogger(__name__)
 
@@ -28,26 +28,16 @@ def as_text(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _header(keys: Sequence[str]) -> list[str]:
-    return [*CSV_COLUMNS, *(f"metadata.{key}" if key in CSV_COLUMNS else key for key in keys)]
-
-
-def _lines(grids: Iterable[Grid], keys: Sequence[str]) -> Iterator[list[object]]:
-    for grid in grids:
-        for fields in _fields(grid):
-            yield [*map(fields.get, CSV_COLUMNS), *map(grid.metadata.get, keys)]
-
-
 def write_xlsx(path: Path, grids: Iterable[Grid], keys: Sequence[str], failures: Iterable[Failure]) -> None:
     import xlsxwriter
 
-    header = _header(keys)
+    header = records.header(keys)
     if len(header) > _SHEET_COLUMNS:
         raise InputError(f"the metadata has {len(keys):,} columns, which is more than xlsx holds. Use .jsonl.")
     # xlsxwriter leaves its temporary files, and so users' text, behind when it fails.
     with tempfile.TemporaryDirectory() as scratch:
         book = xlsxwriter.Workbook(path, {"constant_memory": True, "use_zip64": True, "tmpdir": scratch})
-        cut = _add_sheets(book, "Results", header, _lines(grids, keys))
+        cut = _add_sheets(book, "Results", header, records.lines(grids, keys))
         cut += _add_sheets(book, "Failures", Failure._fields, failures)
         try:
             book.close()
@@ -93,10 +83,11 @@ def write_parquet(path: Path, grids: Iterable[Grid], keys: Sequence[str]) -> Non
 
     turns, number = pyarrow.list_(pyarrow.int32()), pyarrow.float64()
     typed = {"score": number, "topic_start": number, "turns": turns, "topic_turns": turns}
-    header = _header(keys)
+    typed["role_inferred"] = pyarrow.bool_()
+    header = records.header(keys)
     schema = pyarrow.schema((name, typed.get(name, pyarrow.string())) for name in header)
     with pyarrow.parquet.ParquetWriter(path, schema) as file:
-        for group in chunks(_lines(grids, keys), _GROUP_LINES):
+        for group in chunks(records.lines(grids, keys), _GROUP_LINES):
             columns = [
                 values if name in typed else [None if value is None else as_text(value) for value in values]
                 for name, values in zip(header, zip(*group, strict=True), strict=True)

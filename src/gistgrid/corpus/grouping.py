@@ -79,10 +79,10 @@ def _group_names(namesakes: Sequence[Sequence[Named]], model: str) -> list[str]:
 def _embedder(model: str) -> Embedder:
     """The run's own sentence encoder, which is surely on this machine. Failing that, the default model's."""
     try:
-        config = read_config_as(ModelConfig, find_model(model))
+        config = read_config_as(ModelConfig, folder := find_model(model))
     except ModelError:
-        config = read_config_as(ModelConfig, find_model("default"))
-    return Embedder(converted(config.encoder))
+        config = read_config_as(ModelConfig, folder := find_model("default"))
+    return Embedder(converted(config.encoder, model=folder))
 
 
 def _encoded(texts: Sequence[str], model: str) -> Floats:

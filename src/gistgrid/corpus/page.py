@@ -5,12 +5,10 @@ import gzip
 import json
 from collections.abc import Iterable, Iterator
 
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
-
 from gistgrid.corpus.chunks import chunks
 from gistgrid.corpus.overview import Overview
 from gistgrid.corpus.store import Store
-from gistgrid.render import wording
+from gistgrid.render import html, wording
 from gistgrid.render.wording import Results
 
 _OUTCOME_LEAD_POINTS = 10  # by which outcomes must beat always answering the commonest one
@@ -18,13 +16,7 @@ _PACK_CONVERSATIONS = 50
 
 
 def render(store: Store, results: Results) -> Iterator[str]:
-    templates = Environment(
-        loader=ChoiceLoader([PackageLoader("gistgrid.corpus"), PackageLoader("gistgrid.render")]),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    templates = html.templates("gistgrid.corpus")
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     section = templates.get_template("section.html")
     overview, packs = Overview(), []

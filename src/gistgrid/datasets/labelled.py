@@ -1,27 +1,32 @@
-"""Conversations labelled with their whole grid, and verdicts on written summaries: the layouts of data/."""
+"""Labelled conversations, which every layout is read into, and verdicts on written summaries."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
 from gistgrid.conversation import Conversation, Name, Turn
-from gistgrid.errors import InputError
-from gistgrid.readers.native import records, validate
-from gistgrid.readers.source import open_source
+from gistgrid.grid import Outcome
 
-MIN_VERDICTS = 20
-_LAYOUT = "See docs/training.md for the layout."
+
+class LabelledFollowUp(BaseModel):
+    owner: str
+    text: str
 
 
 class LabelledTopic(BaseModel):
-    label: str
+    label: Name
     aliases: list[str] = Field(default_factory=list)
-    turns: list[int] = Field(min_length=1)
-    summary: str
+    turns: list[int] = Field(default_factory=list)
+    summary: str = ""
     by_speaker: dict[str, str] = Field(default_factory=dict)
+    outcome: Outcome | None = None
+    follow_ups: list[LabelledFollowUp] | None = None  # an empty list says that there are none
+    turns_estimated: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absent(cls, fields: object) -> object:
+        return {k: v for k, v in fields.items() if v is not None} if isinstance(fields, dict) else fields
 
     @property
     def wordings(self) -> list[str]:
@@ -29,15 +34,37 @@ class LabelledTopic(BaseModel):
 
 
 class LabelledConversation(Conversation):
-    topics: list[LabelledTopic] = Field(min_length=1)
+    topics: list[LabelledTopic] = Field(default_factory=list)
     absent_topics: list[str] = Field(default_factory=list)
+    summary: str = ""
+    by_role: dict[str, str] = Field(default_factory=dict)
+    # A corpus that the topic paper rebuilds before it trains on it.
+    corpus: Literal["dialogsum", "csds"] | None = None
+
+    @property
+    def labels(self) -> list[str]:
+        """The topics' labels in order of first appearance, without repeats."""
+        trusted = all(topic.turns and not topic.turns_estimated for topic in self.topics)
+        topics = sorted(self.topics, key=lambda topic: min(topic.turns)) if trusted else self.topics
+        return list(dict.fromkeys(topic.label for topic in topics))
+
+    @property
+    def role_summaries(self) -> dict[str, str]:
+        """Where `by_role` is not given, the cells of each role's speakers, joined."""
+        cells: dict[str, list[str]] = {}
+        for topic in self.topics:
+            for speaker, summary in topic.by_speaker.items():
+                if speaker in self.roles:
+                    cells.setdefault(self.roles[speaker], []).append(summary)
+        return self.by_role or {role: " ".join(own).replace("。 ", "。") for role, own in cells.items()}
 
     @model_validator(mode="after")
     def _labels_fit_turns(self) -> Self:
         for topic in self.topics:
             if not all(0 <= turn < len(self.turns) for turn in topic.turns):
                 raise ValueError(f"topic {topic.label!r} names a turn that does not exist (they count from 0)")
-            speaking = {self.turns[i].speaker for i in topic.turns if self.turns[i].text.strip()}
+            own = [self.turns[i] for i in topic.turns] or self.turns
+            speaking = {turn.speaker for turn in own if turn.text.strip()}
             if not speaking:
                 raise ValueError(f"topic {topic.label!r} has only empty turns")
             if silent := set(topic.by_speaker) - speaking:
@@ -59,38 +86,3 @@ class Verdict(BaseModel):
         if self.speaker is not None and all(turn.speaker != self.speaker for turn in self.source):
             raise ValueError(f"speaker {self.speaker!r} has no sentence in the source")
         return self
-
-
-@dataclass(frozen=True)
-class TrainingData:
-    training: list[LabelledConversation]
-    validation: list[LabelledConversation]
-    verdicts: list[Verdict]
-
-
-def read_training_data(paths: Sequence[Path], validation: Path | None) -> TrainingData:
-    found = [record for path in paths for record in read_labelled(path)]
-    training = [record for record in found if isinstance(record, LabelledConversation)]
-    if validation:
-        held_out = [record for record in read_labelled(validation) if isinstance(record, LabelledConversation)]
-    else:
-        held_out = training[::10]
-        del training[::10]
-    if not training or not held_out:
-        raise InputError(
-            f"training needs labelled conversations: at least one to learn from and one to tune on. {_LAYOUT}"
-        )
-    verdicts = [record for record in found if isinstance(record, Verdict)]
-    if 0 < len(verdicts) < MIN_VERDICTS:
-        raise InputError(f"the checker needs at least {MIN_VERDICTS} verdicts, and {len(verdicts)} were given")
-    return TrainingData(training, held_out, verdicts)
-
-
-def read_labelled(path: Path) -> Iterator[LabelledConversation | Verdict]:
-    """The records of a file, or of a folder's JSON and JSONL files."""
-    for file in sorted([*path.glob("*.jsonl"), *path.glob("*.json")]) if path.is_dir() else [path]:
-        for place, fields in records(open_source(file)):
-            if "wrong" in fields:
-                yield validate(Verdict, fields, place, _LAYOUT)
-            else:
-                yield validate(LabelledConversation, fields, place, _LAYOUT)

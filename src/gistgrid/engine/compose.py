@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from gistgrid.conversation import Conversation
+from gistgrid.engine.cues import Cues
 from gistgrid.engine.outline import Outline, Part, Topic
 from gistgrid.engine.quotes import key_exchange, quote, quote_dialogue, trim
 from gistgrid.engine.sentences import split_sentences
 from gistgrid.engine.writer import Brief
-from gistgrid.grid import Cell, Column, Row
+from gistgrid.grid import Cell, Column, FollowUp, Row
 from gistgrid.request import Request
 
 _OVERALL_WORDS = 90
@@ -31,13 +32,20 @@ def found_to_show(outline: Outline, request: Request) -> list[Topic]:
     ]
 
 
+def speaker_parts(outline: Outline, speaker: str) -> list[Part]:
+    if speaker in outline.asides:
+        return [outline.asides[speaker]]
+    return [topic.cells[speaker] for topic in outline.found if speaker in topic.cells]
+
+
 @dataclass(frozen=True)
 class Composer:
-    conversation: Conversation
+    conversation: Conversation  # with the inferred roles
     request: Request
     outline: Outline
     written: Mapping[Brief, str]  # a part that is not here is quoted
     labels: Mapping[Brief, str]
+    cues: Cues
 
     def rows(self) -> list[Row]:
         rows = [
@@ -58,12 +66,11 @@ class Composer:
     def columns(self) -> list[Column]:
         """A speaker's summary joins their cells in the found topics, so it is the same whatever was asked."""
         columns = []
-        for speaker in dict.fromkeys(self.request.columns_for(self.conversation).values()):
-            parts = [topic.cells[speaker] for topic in self.outline.found if speaker in topic.cells]
-            if speaker in self.outline.asides:
-                parts = [self.outline.asides[speaker]]
+        for speaker, role in self.request.roles_for(self.conversation).items():
+            parts = speaker_parts(self.outline, speaker)
             summary = self._speaker_summary(parts) if parts else {}
-            columns.append(Column(speaker=speaker, role=self._role(speaker), **summary))
+            inferred = role is not None and bool(self.outline.inferred_roles)
+            columns.append(Column(speaker=speaker, role=role, role_inferred=inferred, **summary))
         return columns
 
     def overall(self) -> dict[str, Any]:
@@ -79,7 +86,7 @@ class Composer:
         return {"summary": " ".join(quote_dialogue(key, self.outline.sentences) for key in keys), "style": "quoted"}
 
     def _row(self, label: str, origin: Literal["asked", "found"], topic: Topic, score: float | None) -> Row:
-        written = self.written.get(topic.row.brief)
+        written, roles = self.written.get(topic.row.brief), self.request.roles_for(self.conversation)
         return Row(
             label=label,
             origin=origin,
@@ -90,8 +97,13 @@ class Composer:
             summary=written or quote_dialogue(topic.row.key, self.outline.sentences),
             style="written" if written else "quoted",
             speakers=[
-                Cell(speaker=speaker, role=self._role(speaker), turns=cell.turns, **self._speaker_summary([cell]))
+                Cell(speaker=speaker, role=roles[speaker], turns=cell.turns, **self._speaker_summary([cell]))
                 for speaker, cell in topic.cells.items()
+            ],
+            outcome=self.cues.outcome(topic.said),
+            follow_ups=[
+                FollowUp(owner=s.speaker, text=quote([s], self.outline.sentences), turns=[s.turn])
+                for s in self.cues.promises(topic.said)
             ],
         )
 
@@ -101,10 +113,6 @@ class Composer:
             return {"summary": " ".join(dict.fromkeys(self.written[part.brief] for part in parts)), "style": "written"}
         quotes = dict.fromkeys(quote(part.key, self.outline.sentences) for part in parts)
         return {"summary": " … ".join(quotes), "style": "quoted"}
-
-    def _role(self, column: str) -> str | None:
-        roles = self.conversation.roles
-        return column if self.request.by == "role" and column in roles.values() else roles.get(column)
 
 
 def _lead(text: str, max_words: int) -> str:

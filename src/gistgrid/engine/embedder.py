@@ -8,12 +8,14 @@ from pathlib import Path
 import ctranslate2
 import numpy as np
 
+from gistgrid.cores import usable_cores
 from gistgrid.engine.words import content_words
 from gistgrid.weights.checkpoint import Floats, read_tokenizer
 
 _MAX_TOKENS = 512
 _BATCH_TOKENS = 2048
 _OPENING_TOKENS = 3
+_MAX_THREADS = 4
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ def unit(vectors: Floats) -> Floats:
 
 class Embedder:
     def __init__(self, folder: Path, device: str = "cpu") -> None:
-        self._encoder = ctranslate2.Encoder(str(folder), device=device)
+        self._encoder = ctranslate2.Encoder(str(folder), device=device, intra_threads=min(usable_cores(), _MAX_THREADS))
         self._tokenizer = read_tokenizer(folder)
         self._tokenizer.enable_truncation(_MAX_TOKENS)
 

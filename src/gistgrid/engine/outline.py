@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from gistgrid.conversation import Conversation
 from gistgrid.engine import prompts
+from gistgrid.engine.cues import Cues, Said
 from gistgrid.engine.discovery import discover
 from gistgrid.engine.embedder import Embedded, Embedder
 from gistgrid.engine.locator import locate, read_windows
@@ -35,6 +36,7 @@ class Topic:
     row: Part
     cells: dict[str, Part]
     scores: prompts.Scores
+    said: Said
 
     @property
     def parts(self) -> list[Part]:
@@ -54,54 +56,61 @@ class Outline:
     asked: list[Asked]
     found: list[Topic]
     asides: dict[str, Part]  # of speakers with no cell in any found topic
+    inferred_roles: dict[str, str]
 
 
+@dataclass(frozen=True)
 class Outliner:
-    def __init__(self, embedder: Embedder, locator: Layers, selector: Layers, thresholds: Thresholds) -> None:
-        self._embedder, self._locator, self._selector, self._thresholds = embedder, locator, selector, thresholds
+    embedder: Embedder
+    locator: Layers
+    selector: Layers
+    cues: Cues
+    thresholds: Thresholds
+    budget: prompts.Budget
 
-    def outline(self, conversation: Conversation, request: Request) -> Outline:
+    def outline(self, conversation: Conversation, request: Request, infer_roles: bool = False) -> Outline:
         labels = request.topics_for(conversation)
         passages = split_passages(conversation.turns)
         if not passages:
-            return Outline([], [Asked(label, 0.0, None) for label in labels], [], {})
-        embedded = self._embedder.embed([[s.text for s in p.sentences] for p in passages])
-        windows = read_windows(self._locator, passages, embedded)
-        groups = discover(self._locator, windows, embedded, self._thresholds.link)
+            return Outline([], [Asked(label, 0.0, None) for label in labels], [], {}, {})
+        embedded = self.embedder.embed([[s.text for s in p.sentences] for p in passages])
+        windows = read_windows(self.locator, passages, embedded)
+        groups = discover(self.locator, windows, embedded, self.thresholds.link)
         # Only now, so that merging speakers does not move the topics.
-        column = request.columns_for(conversation)
+        inferred = self.cues.roles(Said.of(passages, embedded)) if infer_roles else {}
+        column = request.columns_for(conversation.model_copy(update={"roles": conversation.roles | inferred}))
         passages = [Passage(tuple(replace(s, speaker=column[s.speaker]) for s in p.sentences)) for p in passages]
 
         def topic_of(indices: Sequence[int]) -> Topic:
             return self._topic([passages[i] for i in indices], [embedded[i] for i in indices])
 
         asked = []
-        for label, wording in zip(labels, self._embedder.embed([[label] for label in labels]), strict=True):
-            place = locate(self._locator, windows, wording, self._thresholds.passage)
-            discussed = place.score >= self._thresholds.occurs
+        for label, wording in zip(labels, self.embedder.embed([[label] for label in labels]), strict=True):
+            place = locate(self.locator, windows, wording, self.thresholds.passage)
+            discussed = place.score >= self.thresholds.occurs
             asked.append(Asked(label, place.score, topic_of(place.passages) if discussed else None))
         found = [topic_of(group) for group in groups]
         left_out = {p.speaker for p in passages}.difference(*(topic.cells for topic in found))
         everything = topic_of(range(len(passages))).cells if left_out else {}
         asides = {speaker: cell for speaker, cell in everything.items() if speaker in left_out}
-        return Outline(sentences_of(passages), asked, found, asides)
+        return Outline(sentences_of(passages), asked, found, asides, inferred)
 
     def _topic(self, passages: Sequence[Passage], embedded: Sequence[Embedded]) -> Topic:
         sentences = sentences_of(passages)
-        scores = score_sentences(self._selector, passages, embedded)
+        scores = score_sentences(self.selector, passages, embedded)
         floor = min(_ADDS_SOMETHING, max(scores.values()))
         adding = {s.speaker for s in sentences if scores[s.position] >= floor or len(content_words(s.text)) >= 4}
         cells = {
             speaker: Part(
-                Brief(tuple(prompts.cell_source(sentences, scores, speaker)), speaker),
+                Brief(tuple(prompts.cell_source(sentences, scores, speaker, self.budget)), speaker),
                 key_sentences(sentences, scores, speaker),
                 sorted({s.turn for s in sentences if s.speaker == speaker}),
             )
             for speaker in dict.fromkeys(s.speaker for s in sentences if s.speaker in adding)
         }
         row = Part(
-            Brief(tuple(prompts.row_source(sentences, scores))),
+            Brief(tuple(prompts.row_source(sentences, scores, self.budget))),
             key_exchange(sentences, scores, [s for cell in cells.values() for s in cell.key]),
             sorted({s.turn for s in sentences}),
         )
-        return Topic(row, cells, scores)
+        return Topic(row, cells, scores, Said.of(passages, embedded))

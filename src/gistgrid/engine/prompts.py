@@ -2,19 +2,28 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import groupby
 
 from gistgrid.engine.sentences import Sentence
 
-# The writer's input is limited in words; the selector's scores decide what stays.
-OWN_WORDS = 120
-CONTEXT_WORDS = 70
-ROW_WORDS = 190
 LABEL_END = ":"
 
 Scores = Mapping[int, float]  # by sentence position
 
 _PLAIN_NAME = re.compile(r"(?!(?i:speaker)\b)[A-Za-z][A-Za-z'-]{0,19}(?:\.? [A-Za-z][A-Za-z'-]{0,19}){0,2}")
+
+
+@dataclass(frozen=True)
+class Budget:
+    """The writer's input is limited in words; the selector's scores decide what stays."""
+
+    own: int
+    context: int
+    row: int
+
+
+FULL, HALF = Budget(120, 70, 190), Budget(60, 30, 90)
 
 
 class Aliases:
@@ -60,17 +69,17 @@ def best_within(sentences: Sequence[Sentence], scores: Scores, max_words: int) -
     return sorted(kept, key=lambda s: s.position)
 
 
-def cell_source(topic: Sequence[Sentence], scores: Scores, speaker: str) -> list[Sentence]:
+def cell_source(topic: Sequence[Sentence], scores: Scores, speaker: str, budget: Budget = FULL) -> list[Sentence]:
     """The speaker's key sentences on a topic, and as much of the others' as explains them."""
-    own = best_within([s for s in topic if s.speaker == speaker], scores, OWN_WORDS)
+    own = best_within([s for s in topic if s.speaker == speaker], scores, budget.own)
     answered = {s.position - 1 for s in own}
     others = [s for s in topic if s.speaker != speaker]
     context_scores = {s.position: scores[s.position] + (s.position in answered) for s in others}
-    return sorted(own + best_within(others, context_scores, CONTEXT_WORDS), key=lambda s: s.position)
+    return sorted(own + best_within(others, context_scores, budget.context), key=lambda s: s.position)
 
 
-def row_source(topic: Sequence[Sentence], scores: Scores) -> list[Sentence]:
-    return best_within(topic, scores, ROW_WORDS)
+def row_source(topic: Sequence[Sentence], scores: Scores, budget: Budget = FULL) -> list[Sentence]:
+    return best_within(topic, scores, budget.row)
 
 
 def cell_prompt(source: Sequence[Sentence], speaker: str, aliases: Aliases) -> str:

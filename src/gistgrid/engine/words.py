@@ -5,7 +5,9 @@ from functools import lru_cache
 
 import snowballstemmer
 
-_TOKEN = re.compile(r"\d+(?:[.,:]\d+)*|[^\W\d_]+(?:'[a-z]+)?")
+HAN = "\u3400-\u9fff"
+# Chinese has no spaces, so each of its characters is a word.
+_TOKEN = re.compile(rf"\d+(?:[.,:]\d+)*|[{HAN}]|[^\W\d_{HAN}]+(?:'[a-z]+)?")
 FUNCTION_WORDS = frozenset(
     """a about after again all also am an and any are as at be because been before being both but by can
     could did do does doing for from get got had has have having he her here hers him his how i if in into

@@ -1,6 +1,5 @@
 """Rewrites key sentences as a summary."""
 
-import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,17 +10,20 @@ from typing import Any
 import ctranslate2
 
 from gistgrid import progress
+from gistgrid.cores import usable_cores
 from gistgrid.engine import prompts
 from gistgrid.engine.sentences import Sentence
 from gistgrid.weights.checkpoint import read_tokenizer
 
-_BEAMS = 2
-_MAX_SUMMARY_TOKENS = 110
+BEAMS = 2
+MAX_SUMMARY_TOKENS = 110
 _MAX_LABEL_TOKENS = 14
-_BATCH_PROMPTS = 16
+NO_REPEAT_TOKENS = 8
+# Every decoding step reads all the weights, so a larger batch is faster; its states take about 75 kB a token.
+_BATCH_TOKENS = 5120
 _PADDING_STEP_TOKENS = 64
 _FILLER = "."  # the writer has next to nothing to say about a row of these
-_MAX_WORKERS = 4
+_MAX_WORKERS = 8
 _STUTTER = re.compile(r"\b([a-z]{4,})(?: \1\b)+")
 
 
@@ -31,6 +33,18 @@ class Brief:
 
     source: tuple[Sentence, ...]
     speaker: str | None = None
+
+    @property
+    def words(self) -> int:
+        """How much there is to summarize, context aside."""
+        return sum(s.length for s in self.source if self.speaker in (None, s.speaker))
+
+    @property
+    def prompt(self) -> str:
+        aliases = prompts.Aliases(self.source)
+        if self.speaker is None:
+            return prompts.row_prompt(self.source, aliases)
+        return prompts.cell_prompt(self.source, self.speaker, aliases)
 
 
 @dataclass(frozen=True)
@@ -42,37 +56,37 @@ class Draft:
 
 
 class Writer:
-    def __init__(self, folder: Path, device: str = "cpu") -> None:
-        cores = os.cpu_count() or 1
-        self._workers = min(cores, _MAX_WORKERS) if device == "cpu" else 1
-        threads = 2 if cores >= 2 * self._workers else 1
+    def __init__(self, folder: Path, device: str = "cpu", beams: int = BEAMS) -> None:
+        # Workers of one thread beat threads of one worker, until their batches fill the memory.
+        self._workers, self._beams = min(usable_cores(), _MAX_WORKERS) if device == "cpu" else 1, beams
+        threads = usable_cores() // self._workers
         self._model = ctranslate2.Translator(str(folder), device, inter_threads=self._workers, intra_threads=threads)
         self._tokenizer = read_tokenizer(folder)
 
     def write(self, briefs: Sequence[Brief]) -> dict[Brief, list[Draft]]:
         """Each brief's drafts, the likeliest first."""
-        return self._generate(briefs, _MAX_SUMMARY_TOKENS)
+        return self._generate(briefs, MAX_SUMMARY_TOKENS)
 
     def name(self, briefs: Sequence[Brief]) -> dict[Brief, list[Draft]]:
         """Drafts that stop soon after the topic's name."""
         return self._generate(briefs, _MAX_LABEL_TOKENS)
 
     def _generate(self, briefs: Sequence[Brief], max_tokens: int) -> dict[Brief, list[Draft]]:
-        asked = {brief: _prompt(brief) for brief in briefs}
+        asked = {brief: brief.prompt for brief in briefs}
         if not asked:
             return {}
         # Briefs that differ only where the writer cannot see it are written once.
         tokens = {prompt: self._tokenizer.encode(prompt).tokens for prompt in asked.values()}
         pending: dict[str, Any] = {}
-        for length, batch in _batches(tokens, min(_BATCH_PROMPTS, -(-len(tokens) // self._workers))):
+        for length, batch in _batches(tokens, -(-len(tokens) // self._workers)):
             *futures, _ = self._model.translate_batch(
                 [*(tokens[prompt] for prompt in batch), [_FILLER] * length],
                 asynchronous=True,
-                beam_size=_BEAMS,
-                num_hypotheses=_BEAMS,
+                beam_size=self._beams,
+                num_hypotheses=self._beams,
                 max_input_length=0,
                 max_decoding_length=max_tokens,
-                no_repeat_ngram_size=8,
+                no_repeat_ngram_size=NO_REPEAT_TOKENS,
                 disable_unk=True,
                 return_scores=True,
             )
@@ -111,12 +125,5 @@ def _batches(tokens: Mapping[str, list[str]], size: int) -> Iterator[tuple[int, 
 
     for length, group in groupby(sorted(tokens, key=padded, reverse=True), padded):
         alike = list(group)
-        count = -(-len(alike) // size)
+        count = -(-len(alike) // min(size, max(_BATCH_TOKENS // length, 1)))
         yield from ((length, alike[i::count]) for i in range(count))
-
-
-def _prompt(brief: Brief) -> str:
-    aliases = prompts.Aliases(brief.source)
-    if brief.speaker is None:
-        return prompts.row_prompt(brief.source, aliases)
-    return prompts.cell_prompt(brief.source, brief.speaker, aliases)

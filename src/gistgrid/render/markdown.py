@@ -13,9 +13,15 @@ _MARKUP = re.compile(r"[\\`*_\[\]|~#$]|^[-+=]|(?<=^\d)[.)]|(?<=^\d\d)[.)]")
 
 def render(results: Results) -> Iterator[str]:
     for number, (conversation, grid) in enumerate(results):
-        layout = _table if len(grid.speakers) <= wording.MAX_TABLE_SPEAKERS else _sections
+        layout = _table if wording.fits_table(grid) else _sections
         warnings = (f"> Warning: {_escape(warning)}" for warning in grid.warnings)
         blocks = [f"## {_escape(grid.id)}", *warnings, _escape(grid.summary or ""), *layout(conversation, grid)]
+        if follow_ups := wording.follow_ups(grid):
+            said = (
+                f"- **{_escape(f.owner)}**: “{_escape(f.text)}” ({wording.cell_evidence(f, conversation)})"
+                for f in follow_ups
+            )
+            blocks += ["### Follow-ups", "\n".join(said)]
         yield "\n" * bool(number) + "\n\n".join(filter(None, blocks)) + "\n"
 
 
@@ -54,9 +60,9 @@ def _sections(conversation: Conversation, grid: Grid) -> list[str]:
         if row.status == "not_discussed":
             blocks.append(wording.NOT_DISCUSSED)
         else:
-            blocks.append(f"{_escape(row.summary or '')} ({wording.evidence(row)})")
-            blocks.append(
-                "\n".join(f"- **{_escape(wording.heading(c))}**: {_cell(c, conversation)}" for c in row.speakers)
-            )
-    speakers = (f"- **{_escape(wording.heading(c))}**: {_escape(wording.shown(c))}" for c in grid.speakers if c.summary)
-    return [*blocks, "### All topics", "\n".join(speakers)]
+            evidence = wording.evidence(row)
+            blocks.append(_escape(row.summary or "") + (f" ({evidence})" if evidence else ""))
+            cells = wording.headed_cells(row, grid.speakers)
+            blocks.append("\n".join(f"- **{_escape(name)}**: {_cell(cell, conversation)}" for name, cell in cells))
+    speakers = [f"- **{_escape(wording.heading(c))}**: {_escape(wording.shown(c))}" for c in grid.speakers if c.summary]
+    return [*blocks, "### All topics", "\n".join(speakers)] if speakers else blocks

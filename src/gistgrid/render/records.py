@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from pydantic import BaseModel
 
@@ -14,6 +14,7 @@ CSV_COLUMNS = (
     *("id", "source", "started_at", "topic", "origin", "status", "score"),
     *("speaker", "role", "summary", "style", "turns", "topic_summary", "topic_style", "topic_turns", "topic_start"),
     *("outcome", "speaker_summary", "speaker_style", "overall_summary", "overall_style", "warnings"),
+    *("role_inferred", "follow_ups"),
 )
 _FORMULA_OPENERS = tuple("=+-@＝＋－＠")
 
@@ -27,18 +28,30 @@ def jsonl(records: Iterable[BaseModel]) -> Iterator[str]:
 def json_array(records: Iterable[BaseModel]) -> Iterator[str]:
     yield "["
     for number, record in enumerate(records):
-        lines = record.model_dump_json(indent=2).split("\n")
-        yield "," * bool(number) + "".join(f"\n  {line}" for line in lines)
+        indented = record.model_dump_json(indent=2).split("\n")
+        yield "," * bool(number) + "".join(f"\n  {line}" for line in indented)
     yield "\n]\n"
 
 
 def spreadsheet(grids: Iterable[Grid], metadata_keys: Iterable[str]) -> Iterator[str]:
     """A line for each conversation, topic and speaker. The byte order mark makes Excel read UTF-8."""
     keys = list(dict.fromkeys(metadata_keys))
-    yield "\ufeff" + _line([*CSV_COLUMNS, *(f"metadata.{key}" if key in CSV_COLUMNS else key for key in keys)])
+    yield "\ufeff" + _line(header(keys))
+    yield from map(_line, lines(grids, keys))
+
+
+def csv_table(rows: Sequence[Mapping[str, object]]) -> list[str]:
+    return ["\ufeff" + _line(rows[0]), *(_line(row.values()) for row in rows)]
+
+
+def header(metadata_keys: Sequence[str]) -> list[str]:
+    return [*CSV_COLUMNS, *(f"metadata.{key}" if key in CSV_COLUMNS else key for key in metadata_keys)]
+
+
+def lines(grids: Iterable[Grid], metadata_keys: Sequence[str]) -> Iterator[list[object]]:
     for grid in grids:
-        extra = [grid.metadata.get(key) for key in keys]
-        yield "".join(_line([*map(fields.get, CSV_COLUMNS), *extra]) for fields in _fields(grid))
+        for fields in _fields(grid):
+            yield [*map(fields.get, CSV_COLUMNS), *map(grid.metadata.get, metadata_keys)]
 
 
 def _fields(grid: Grid) -> Iterator[dict[str, object]]:
@@ -52,10 +65,10 @@ def _fields(grid: Grid) -> Iterator[dict[str, object]]:
         topic = shared | (_row_fields(row) if row else {})
         cells = cells_under(row, grid.speakers) if row else [None] * len(grid.speakers)
         for column, cell in zip(grid.speakers, cells, strict=True):
-            speaker = {"speaker_summary": column.summary, "speaker_style": column.style}
-            yield (
-                topic | speaker | {"speaker": column.speaker, "role": column.role} | (cell.model_dump() if cell else {})
-            )
+            speaker = column.model_dump(include={"speaker", "role", "role_inferred"})
+            speaker |= {"speaker_summary": column.summary, "speaker_style": column.style}
+            promised = [f.text for f in row.follow_ups if f.owner == column.speaker] if row else []
+            yield topic | speaker | {"follow_ups": " … ".join(promised) or None} | (cell.model_dump() if cell else {})
         if not grid.speakers:
             yield topic
 

@@ -35,11 +35,15 @@ class Screen:
 
 def render(results: Results, screen: Screen) -> Iterator[str]:
     for number, (conversation, grid) in enumerate(results):
-        count = len(grid.speakers)
-        fits = count <= wording.MAX_TABLE_SPEAKERS and screen.width >= _TOPIC_WIDTH + 4 + count * (
+        fits = wording.fits_table(grid) and screen.width >= _TOPIC_WIDTH + 4 + len(grid.speakers) * (
             _MIN_COLUMN_WIDTH + 3
         )
-        body = [_table(conversation, grid)] if fits else _sections(conversation, grid)
+        body: list[RenderableType] = [_table(conversation, grid)] if fits else _sections(conversation, grid)
+        if follow_ups := wording.follow_ups(grid):
+            body += ["", _text("Follow-ups", "italic")]
+            for follow_up in follow_ups:
+                said = _with_evidence(_text(f"“{follow_up.text}”"), wording.cell_evidence(follow_up, conversation))
+                body.append(_entry(follow_up.owner, said))
         yield "\n" * bool(number) + screen.draw(_text(grid.id, "bold"), _text(grid.summary or ""), *body)
 
 
@@ -48,7 +52,7 @@ def _text(text: str, style: str = "") -> Text:
 
 
 def _with_evidence(text: Text, evidence: str, separator: str = " ") -> Text:
-    return Text.assemble(text, separator, (f"({evidence})", "dim"), overflow="fold")
+    return Text.assemble(text, separator, (f"({evidence})", "dim"), overflow="fold") if evidence else text
 
 
 def _table(conversation: Conversation, grid: Grid) -> Table:
@@ -72,22 +76,23 @@ def _table(conversation: Conversation, grid: Grid) -> Table:
     return table
 
 
-def _sections(conversation: Conversation, grid: Grid) -> list[RenderableType]:
-    def entry(name: str, text: Text) -> Padding:
-        return Padding(Text.assemble(_text(f"{name}: ", "bold"), text, overflow="fold"), (0, 0, 0, 2), expand=False)
+def _entry(name: str, text: Text) -> Padding:
+    return Padding(Text.assemble(_text(f"{name}: ", "bold"), text, overflow="fold"), (0, 0, 0, 2), expand=False)
 
+
+def _sections(conversation: Conversation, grid: Grid) -> list[RenderableType]:
     parts: list[RenderableType] = []
     for row in grid.topics:
         note = wording.NOT_DISCUSSED if row.status == "not_discussed" else wording.evidence(row)
         parts += ["", _with_evidence(_text(row.label, "bold"), note)]
         if row.style == "written":
             parts.append(_text(row.summary or ""))
-        for cell in row.speakers:
+        for name, cell in wording.headed_cells(row, grid.speakers):
             said = _with_evidence(_text(wording.shown(cell)), wording.cell_evidence(cell, conversation))
-            parts.append(entry(wording.heading(cell), said))
-    if any(row.origin == "asked" for row in grid.topics):
+            parts.append(_entry(name, said))
+    if any(row.origin == "asked" for row in grid.topics) and any(column.summary for column in grid.speakers):
         parts += ["", _text("All topics", "italic")]
-        parts += [entry(wording.heading(c), _text(wording.shown(c))) for c in grid.speakers if c.summary]
+        parts += [_entry(wording.heading(c), _text(wording.shown(c))) for c in grid.speakers if c.summary]
     return parts
 
 

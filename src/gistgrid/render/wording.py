@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from gistgrid.conversation import Conversation
-from gistgrid.grid import Cell, Column, Grid, Row
+from gistgrid.grid import Cell, Column, FollowUp, Grid, Row
 
 Results = Iterable[tuple[Conversation, Grid]]
 
@@ -25,9 +25,26 @@ def shown(holder: Cell | Column) -> str:
     return f"“{holder.summary}”" if holder.style == "quoted" else holder.summary or ""
 
 
-def heading(holder: Cell | Column) -> str:
-    adds_to_label = holder.role and holder.role.casefold() != holder.speaker.casefold()
-    return f"{holder.speaker} ({holder.role})" if adds_to_label else holder.speaker
+def heading(column: Column) -> str:
+    if not column.role or column.role.casefold() == column.speaker.casefold():
+        return column.speaker
+    return f"{column.speaker} ({column.role}{', inferred' * column.role_inferred})"
+
+
+def fits_table(grid: Grid) -> bool:
+    """A topic system gives rows and no cells, which would make an empty table."""
+    discussed = [row for row in grid.topics if row.status == "discussed"]
+    return len(grid.speakers) <= MAX_TABLE_SPEAKERS and (not discussed or any(row.speakers for row in discussed))
+
+
+def follow_ups(grid: Grid) -> list[FollowUp]:
+    """Each once, though two rows may share it."""
+    return list({(f.owner, f.text): f for row in grid.topics for f in row.follow_ups}.values())
+
+
+def headed_cells(row: Row, columns: Sequence[Column]) -> list[tuple[str, Cell]]:
+    headings = {column.speaker: heading(column) for column in columns}
+    return [(headings.get(cell.speaker, cell.speaker), cell) for cell in row.speakers]
 
 
 def cells_under(row: Row, columns: Sequence[Column]) -> list[Cell | None]:
@@ -43,10 +60,11 @@ def turn_ranges(turns: Sequence[int]) -> str:
 
 
 def evidence(row: Row) -> str:
-    return turn_ranges(row.turns) + _from(row.start)
+    """With the outcome, where there is one."""
+    return ", ".join(filter(None, [turn_ranges(row.turns) + _from(row.start) if row.turns else None, row.outcome]))
 
 
-def cell_evidence(cell: Cell, conversation: Conversation) -> str:
+def cell_evidence(cell: Cell | FollowUp, conversation: Conversation) -> str:
     starts = (conversation.turns[turn].start for turn in cell.turns)
     return turn_ranges(cell.turns) + _from(next((start for start in starts if start is not None), None))
 

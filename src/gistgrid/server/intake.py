@@ -94,7 +94,7 @@ def _read_json(body: bytes, query: Sequence[tuple[str, str]]) -> Submission:
     options = _options(query)
     if not body.strip():
         raise InputError("the body is empty. Send a conversation as JSON, or upload a transcript as the field `file`.")
-    conversations = list(islice(read_stream("request.json", io.BytesIO(body), ReadOptions()), 2))
+    conversations = list(islice(read_stream("request.json", io.BytesIO(body), ReadOptions("native")), 2))
     if len(conversations) > 1:
         raise InputError(
             "the body holds several conversations. Send one a request, or upload them as the field `file`."

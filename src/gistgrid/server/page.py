@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from importlib.resources import files
 
 from fastapi.responses import HTMLResponse, JSONResponse
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from gistgrid.conversation import Conversation
 from gistgrid.grid import Grid
@@ -17,13 +16,7 @@ _POLICY = (
     "default-src 'none'; script-src 'nonce-{0}'; style-src 'nonce-{0}'; connect-src 'self'; img-src data:; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 )
-_TEMPLATES = Environment(
-    loader=ChoiceLoader([PackageLoader("gistgrid.server"), PackageLoader("gistgrid.render")]),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
+_TEMPLATES = html.templates("gistgrid.server")
 _EXAMPLES = {file.name: file.read_text("utf-8") for file in (files("gistgrid.server") / "examples").iterdir()}
 
 

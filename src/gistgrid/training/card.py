@@ -3,40 +3,42 @@
 import os
 import platform
 from collections.abc import Mapping
-from dataclasses import dataclass
 
-from gistgrid.datasets.labelled import TrainingData
+from gistgrid.training.job import Job
 from gistgrid.training.loop import Spent
-from gistgrid.training.recipe import Recipe
-from gistgrid.weights.config import Base
+from gistgrid.training.recipe import GridRecipe, TopicRecipe
+from gistgrid.weights.config import Base, ModelConfig
 
 _SCORES = {
     "passage_f1": "Locator: F1 of an asked topic's passages",
     "present_kept": "Locator: present topics kept",
     "absent_rejected": "Locator: absent topics rejected",
     "discovery_f1": "Locator: F1 of found topics",
+    "outcome_accuracy": "Outcome: right",
+    "outcome_majority": "Outcome: right by always giving the commonest",
+    "has_follow_up_accuracy": "Follow-ups: right on whether a topic has any",
+    "has_follow_up_majority": "Follow-ups: right by always giving the commoner answer",
+    "follow_up_precision": "Follow-ups: found ones that match a labelled one",
+    "follow_up_recall": "Follow-ups: labelled ones that are found",
     "wrong_unchecked": "Checker: verdicts that say wrong",
     "passed": "Checker: summaries that pass",
     "wrong_of_passed": "Checker: wrong among those that pass",
 }
 
 
-@dataclass(frozen=True)
-class Run:
-    command: str
-    device: str
-    spent: Mapping[str, Spent]
-    scores: Mapping[str, float]
+def grid_card(
+    recipe: GridRecipe, job: Job, config: ModelConfig, spent: Mapping[str, Spent], scored: Mapping[str, float]
+) -> str:
+    data, kept = job.data, f"copied from {job.start.name if job.start else 'the default model'}"
 
-
-def model_card(recipe: Recipe, data: TrainingData, run: Run) -> str:
     def trained(stage: str) -> str:
-        return f"{run.spent[stage].steps:,} steps, {run.spent[stage].seconds / 60:.1f} minutes"
+        if stage not in spent:
+            return kept
+        return f"{spent[stage].steps:,} steps, {spent[stage].seconds / 60:.1f} minutes"
 
-    encoder, writer = _named(recipe.locator.encoder), _named(recipe.writer.base)
-    checker = f"{len(data.verdicts):,} verdicts" if data.verdicts else "copied from the default model"
-    scores = "\n".join(f"| {label} | {run.scores[name]:.1f} |" for name, label in _SCORES.items() if name in run.scores)
-    failures = "\n".join(f"- {failure}" for failure in recipe.card.known_failures) or "None are recorded."
+    encoder, writer = _named(config.encoder), _named(config.writer)
+    checker = f"{len(data.verdicts):,} verdicts" if data.verdicts else kept
+    scores = "\n".join(f"| {label} | {scored[name]:.1f} |" for name, label in _SCORES.items() if name in scored)
     return f"""# {recipe.name}
 
 A gistgrid model for English. It locates topics, selects key sentences, rewrites them and checks the result.
@@ -44,17 +46,17 @@ This folder holds only what was trained; the base models are fetched on first us
 
 ## Training
 
-    {run.command}
+    {job.command}
 
-{len(data.training):,} labelled conversations, seed {recipe.seed}, on {os.cpu_count()} {platform.machine()} cores\
-{" and a GPU" if run.device == "cuda" else ""}.
+{len(data.training):,} labelled conversations, seed {recipe.seed}, on {_hardware(job)}.
 
 | Part | Base | Training |
 |---|---|---|
 | Locator | {encoder}, frozen | {trained("locator")} |
 | Selector | the same | {trained("selector")} |
-| Writer | {writer}, LoRA of rank {recipe.writer.lora_rank} | {trained("writer")} |
+| Writer | {writer}, with LoRA | {trained("writer")} |
 | Checker | none | {checker} |
+| Outcome, follow-ups, roles | the locator's | logistic regression where the data has enough labels, else {kept} |
 
 ## Data and licences
 
@@ -62,8 +64,9 @@ This folder holds only what was trained; the base models are fetched on first us
 
 ## Scores
 
-Out of 100. The locator's are on the {len(data.validation):,} validation conversations, and the checker's are
-cross-validated on its verdicts. The thresholds were tuned on the same data, so new data will score lower.
+Out of 100. The checker's are cross-validated on its verdicts, and the rest are on the
+{len(data.validation):,} validation conversations. The thresholds were tuned on the same data, so new data will
+score lower.
 
 | Measure | Score |
 |---|---|
@@ -71,8 +74,45 @@ cross-validated on its verdicts. The thresholds were tuned on the same data, so 
 
 ## Known failures
 
-{failures}
+{_failures(recipe)}
 """
+
+
+def system_card(recipe: TopicRecipe, job: Job, base: Base, lora_rank: int, samples: int, spent: Spent) -> str:
+    stage = recipe.training
+    return f"""# {recipe.name}
+
+A gistgrid {recipe.kind} system; config.json has its settings. This folder holds only what was trained, and running
+it needs gistgrid's `train` extra.
+
+## Training
+
+    {job.command}
+
+| | |
+|---|---|
+| Base | {_named(base)}, {f"LoRA of rank {lora_rank}" if lora_rank else "every weight trained"} |
+| Data | {samples:,} samples from {len(job.data.training):,} labelled conversations, seed {recipe.seed} |
+| Budget | {spent.steps:,} steps of {stage.batch_size * stage.accumulation} samples, {spent.seconds / 60:.1f} minutes \
+on {_hardware(job)} |
+| Kept | step {spent.best_step:,}, with the lowest validation loss: {spent.best_loss:.3f} |
+
+## Data and licences
+
+{recipe.card.licences.strip() or "Not recorded."}
+
+## Known failures
+
+{_failures(recipe)}
+"""
+
+
+def _hardware(job: Job) -> str:
+    return f"{os.cpu_count()} {platform.machine()} cores" + (" and a GPU" if job.device == "cuda" else "")
+
+
+def _failures(recipe: GridRecipe | TopicRecipe) -> str:
+    return "\n".join(f"- {failure}" for failure in recipe.card.known_failures) or "None are recorded."
 
 
 def _named(base: Base) -> str:

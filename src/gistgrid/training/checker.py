@@ -1,7 +1,7 @@
 """Trains the checker, a logistic regression, on verdicts about the writer's own summaries."""
 
 from collections.abc import Sequence
-from pathlib import Path
+from itertools import compress
 
 import numpy as np
 
@@ -10,16 +10,19 @@ from gistgrid.engine.checker import evidence
 from gistgrid.engine.network import Layers
 from gistgrid.engine.sentences import Sentence
 from gistgrid.engine.writer import Brief, Draft
-from gistgrid.weights.checkpoint import Floats, write_tensors
+from gistgrid.weights.checkpoint import Floats
 
 _FOLDS = 10
 _RIDGE = 8.0
 _NEWTON_STEPS = 15
+_LENGTH_MARGIN = 1.15
 _sigmoid = Layers(np, {}).sigmoid
 
 
-def train_checker(verdicts: Sequence[Verdict], max_wrong_share: float, path: Path) -> tuple[float, dict[str, float]]:
-    """Saves the weights. Gives the threshold, and the cross-validated scores (out of 100) at it."""
+def train_checker(
+    verdicts: Sequence[Verdict], max_wrong_share: float
+) -> tuple[dict[str, Floats], dict[str, float], dict[str, float]]:
+    """The weights, the thresholds, and the cross-validated scores (out of 100) at them."""
     signs = np.array([list(evidence(*_as_written(v)).values()) for v in verdicts], np.float32)
     right = np.array([not v.wrong for v in verdicts], np.float32)
     # Folds are runs of verdicts, since neighbours come from one conversation.
@@ -29,13 +32,15 @@ def train_checker(verdicts: Sequence[Verdict], max_wrong_share: float, path: Pat
         chances[fold] = _sigmoid(signs[fold] @ weight + bias)
     threshold = lowest_safe_threshold(chances, right, max_wrong_share)
     weight, bias = _regress(signs, right)
-    write_tensors({"faithful.weight": weight[:, None], "faithful.bias": bias}, path)
     passed = chances >= threshold
-    return threshold, {
+    scores = {
         "wrong_unchecked": 100 * float(1 - right.mean()),
         "passed": 100 * float(passed.mean()),
         "wrong_of_passed": 100 * float((1 - right[passed]).sum() / max(passed.sum(), 1)),
     }
+    longest = max((_as_written(v)[1].words for v in compress(verdicts, passed)), default=0)
+    thresholds = {"faithful": threshold, "checkable_words": round(_LENGTH_MARGIN * longest)}
+    return {"faithful.weight": weight[:, None], "faithful.bias": bias}, thresholds, scores
 
 
 def _as_written(verdict: Verdict) -> tuple[Draft, Brief]:

@@ -1,6 +1,6 @@
 """The engine's small networks as trainable torch modules."""
 
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,19 +8,22 @@ import torch
 from torch import Tensor, nn
 
 from gistgrid.engine.network import Layers
-from gistgrid.weights.checkpoint import write_tensors
+from gistgrid.weights.checkpoint import Floats
 
 
 class TrainableLayers(Layers):
-    """Creates each layer on its first use, so run the network once before building an optimizer."""
+    """Creates each layer on its first use, from `start` if it has weights. Run the network once before training."""
 
-    def __init__(self) -> None:
-        super().__init__(torch, {})
+    def __init__(self, start: Mapping[str, Floats]) -> None:
+        super().__init__(torch, start)
         self.module = nn.ModuleDict()
 
     def linear(self, name: str, inputs: Tensor, width: int) -> Any:
         if name not in self.module:
             self.module[name] = nn.Linear(inputs.shape[-1], width)
+            if self.weights:
+                saved = {part: torch.tensor(self.weights[f"{name}.{part}"].T) for part in ("weight", "bias")}
+                self.module[name].load_state_dict(saved)
         return self.module[name](inputs)
 
     def dropout(self, inputs: Tensor, rate: float) -> Tensor:
@@ -28,7 +31,4 @@ class TrainableLayers(Layers):
 
     def frozen(self) -> Layers:
         """The same network on NumPy, as the engine runs it."""
-        return Layers(np, {name: w.numpy().T.copy() for name, w in self.module.state_dict().items()})
-
-    def save(self, path: Path) -> None:
-        write_tensors(self.frozen().weights, path)
+        return Layers(np, {name: w.cpu().numpy().T.copy() for name, w in self.module.state_dict().items()})

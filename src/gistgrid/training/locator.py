@@ -19,24 +19,26 @@ from gistgrid.engine.locator import WINDOW_PASSAGES, locate, read_windows
 from gistgrid.engine.network import Layers, match_topics, read_structure
 from gistgrid.training.examples import Example, mixed, only_topic, with_a_topic_resumed, without_a_topic
 from gistgrid.training.layers import TrainableLayers
-from gistgrid.training.loop import Spent, fit
+from gistgrid.training.loop import Spent, Task, fit
 from gistgrid.training.recipe import Stage
+from gistgrid.weights.config import Thresholds
 
 _BATCH_CONVERSATIONS = 4
 _MAX_WORDINGS = 12
 
 
 def train_locator(
-    examples: Sequence[Example], stage: Stage, checkpoint: Path, seed: int
-) -> tuple[TrainableLayers, Spent]:
-    net = TrainableLayers()
+    net: TrainableLayers, examples: Sequence[Example], stage: Stage, checkpoint: Path, device: str
+) -> Spent:
+    seed = torch.initial_seed()
     _loss(net, _rearranged(examples, random.Random(seed)), random.Random(seed))
 
-    def loss_of(step: int, _: torch.device) -> Tensor:
+    def loss_of(step: int) -> Tensor:
         rng = random.Random(f"{seed} {step}")
         return torch.stack([_loss(net, _rearranged(examples, rng), rng) for _ in range(_BATCH_CONVERSATIONS)]).mean()
 
-    return net, fit(net.module, count(), loss_of, stage, checkpoint)
+    stage = stage.for_samples(len(examples), _BATCH_CONVERSATIONS)
+    return fit(Task(net.module, loss_of, count(), stays_on_cpu=True), stage, checkpoint, device)
 
 
 def _rearranged(examples: Sequence[Example], rng: random.Random) -> Example:
@@ -81,8 +83,10 @@ def _loss(net: Layers, example: Example, rng: random.Random) -> Tensor:
     return loss + cross_entropy(occurs, present) + 2 * (misplaced * present).sum() / present.sum().clamp(min=1)
 
 
-def tune_locator(net: Layers, examples: Sequence[Example]) -> tuple[dict[str, float], dict[str, float]]:
-    """The best thresholds on held-out examples, and the scores (out of 100) that they give there."""
+def tune_locator(
+    net: Layers, examples: Sequence[Example], fixed: Thresholds | None
+) -> tuple[dict[str, float], dict[str, float]]:
+    """The best thresholds on held-out examples unless they are `fixed`, and their scores there, out of 100."""
     windows = [read_windows(net, e.passages, e.embedded) for e in examples]
     asked = [(w, wording, set(e.on(k))) for e, w in zip(examples, windows, strict=True) for k, wording in _wordings(e)]
     present = np.array([locate(net, w, wording, 0.5).score for w, wording, _ in asked])
@@ -93,7 +97,7 @@ def tune_locator(net: Layers, examples: Sequence[Example]) -> tuple[dict[str, fl
         return float(1.3 * np.mean(present >= threshold) + np.mean(absent < threshold))
 
     # No higher than a half: on unfamiliar conversations present topics score lower than they do here.
-    occurs = max(np.arange(0.2, 0.51, 0.025), key=balance) if len(absent) else 0.5
+    occurs = fixed.occurs if fixed else max(np.arange(0.2, 0.51, 0.025), key=balance) if len(absent) else 0.5
 
     def passage_f1(threshold: float) -> float:
         places = [(locate(net, w, wording, threshold), wanted) for w, wording, wanted in asked]
@@ -109,8 +113,8 @@ def tune_locator(net: Layers, examples: Sequence[Example]) -> tuple[dict[str, fl
             total += len(found) + len(wanted)
         return 200 * hits / total
 
-    passage = max((0.3, 0.4, 0.5), key=passage_f1)
-    link = max((0.35, 0.4, 0.45, 0.5, 0.55, 0.6), key=discovery_f1)
+    passage = fixed.passage if fixed else max((0.3, 0.4, 0.5), key=passage_f1)
+    link = fixed.link if fixed else max((0.35, 0.4, 0.45, 0.5, 0.55, 0.6), key=discovery_f1)
     scores = {
         "passage_f1": passage_f1(passage),
         "present_kept": 100 * float(np.mean(present >= occurs)),

@@ -1,24 +1,40 @@
 """Recipes: the settings of a training run, in TOML."""
 
 import tomllib
+from collections.abc import Collection
 from math import inf
 from pathlib import Path
+from typing import Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
 
 from gistgrid.errors import InputError, describe_invalid
-from gistgrid.weights.config import Base, Config
+from gistgrid.weights.config import Base, Config, TopicSystem
 
 _BUNDLED = Path(__file__).parent.parent / "recipes"
+# Tables that override the rest of their file where they apply, the later over the earlier.
+_OVERRIDES = ("zh", "small", "from")
+
+Table = dict[str, Any]
 
 
 class Stage(Config, frozen=True):
-    """Training ends with the steps or the minutes, whichever run out first."""
+    """Training ends with the steps, the epochs or the minutes, whichever run out first."""
 
     steps: PositiveInt
+    epochs: PositiveFloat | None = None
     max_minutes: PositiveFloat = inf
     learning_rate: PositiveFloat
+    warm_up_share: float = Field(default=0.03, ge=0, lt=1)
     weight_decay: NonNegativeFloat = 0.0
+    max_gradient_norm: PositiveFloat = 1.0
+    accumulation: PositiveInt = 1  # batches in a step, over all processes
+    validate_every: PositiveInt = 400  # steps
+
+    def for_samples(self, samples: int, batch_size: int) -> Self:
+        """The stage with its epochs turned into steps."""
+        steps = max(round(self.epochs * samples / (batch_size * self.accumulation)), 1) if self.epochs else self.steps
+        return self.model_copy(update={"steps": min(steps, self.steps)})
 
 
 class LocatorStage(Stage, frozen=True):
@@ -40,6 +56,15 @@ class CheckerStage(Config, frozen=True):
     max_wrong_share: float = Field(gt=0, lt=1)
 
 
+class SystemStage(Stage, frozen=True):
+    steps: PositiveInt = 10**9
+    batch_size: PositiveInt
+    dropout: bool = True
+    # A small budget goes further on short dialogues: this many tokens, or as many more as it takes to fill the run.
+    preferred_tokens: PositiveInt | None = None
+    max_validation_samples: PositiveInt | None = None
+
+
 class CardNotes(Config, frozen=True):
     """What the model card says that a run cannot measure."""
 
@@ -47,16 +72,12 @@ class CardNotes(Config, frozen=True):
     known_failures: tuple[str, ...] = ()
 
 
-class Recipe(Config, frozen=True):
+class _Recipe(Config, frozen=True):
     name: str
     seed: int = 0
-    locator: LocatorStage
-    selector: Stage
-    writer: WriterStage
-    checker: CheckerStage
     card: CardNotes = CardNotes()
 
-    def within(self, max_steps: int | None, max_minutes: float | None) -> "Recipe":
+    def within(self, max_steps: int | None, max_minutes: float | None) -> Self:
         """The recipe with no stage longer than this."""
 
         def shortened(stage: Stage) -> Stage:
@@ -66,15 +87,57 @@ class Recipe(Config, frozen=True):
         return self.model_copy(update={name: shortened(stage) for name, stage in self if isinstance(stage, Stage)})
 
 
-def read_recipe(recipe: str) -> Recipe:
+class GridRecipe(_Recipe, frozen=True):
+    kind: Literal["grid"] = "grid"
+    locator: LocatorStage
+    selector: Stage
+    writer: WriterStage
+    checker: CheckerStage
+
+
+class TopicRecipe(_Recipe, frozen=True):
+    kind: Literal["topic"]
+    system: TopicSystem
+    training: SystemStage
+
+
+Recipe = GridRecipe | TopicRecipe
+_KINDS: dict[str, type[Recipe]] = {"grid": GridRecipe, "topic": TopicRecipe}
+
+
+def read_recipe(recipe: str, overrides: Collection[str] = ()) -> Recipe:
     """`recipe` is the name of a bundled recipe, or a TOML file."""
-    bundled = {path.stem: path for path in sorted(_BUNDLED.glob("*.toml"))}
-    path = bundled.get(recipe, Path(recipe))
-    if not path.is_file():
-        raise InputError(f"{recipe}: no such recipe. Give {' or '.join(bundled)}, or a TOML file.")
+    table = _resolved(recipe, Path(), overrides, ())
     try:
-        return Recipe.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        return _KINDS.get(str(table.get("kind")), GridRecipe).model_validate(table)
     except ValidationError as error:
-        raise InputError(f"{path}: {describe_invalid(error)}") from error
-    except ValueError as error:
+        raise InputError(f"{recipe}: {describe_invalid(error)}") from error
+
+
+def _resolved(recipe: str, folder: Path, overrides: Collection[str], children: tuple[Path, ...]) -> Table:
+    bundled = {path.stem: path for path in sorted(_BUNDLED.glob("*.toml"))}
+    path = bundled.get(recipe, folder / recipe)
+    if not path.is_file():
+        raise InputError(f"{recipe}: no such recipe. Give a TOML file, or one of {', '.join(bundled)}.")
+    if path.resolve() in children:
+        raise InputError(f"{path}: the recipe extends itself")
+    try:
+        table: Table = {"name": path.stem} | tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
         raise InputError(f"{path}: not valid TOML: {error}") from error
+    for name in _OVERRIDES:
+        if isinstance(table.get(name), dict):
+            override = table.pop(name)
+            table = _merged(table, override) if name in overrides else table
+    if parent := table.pop("extends", None):
+        return _merged(_resolved(str(parent), path.parent, overrides, (*children, path.resolve())), table)
+    return table
+
+
+def _merged(below: Table, above: Table) -> Table:
+    """Tables merge key by key, but for a base model's, whose revision belongs to its name."""
+
+    def combined(old: Any, new: Any) -> Any:
+        return _merged(old, new) if isinstance(old, dict) and isinstance(new, dict) and "name" not in new else new
+
+    return below | {key: combined(below.get(key), value) for key, value in above.items()}

@@ -16,7 +16,7 @@ from gistgrid.engine.sentences import Sentence, sentences_of
 from gistgrid.engine.words import content_words
 from gistgrid.training.examples import Example
 from gistgrid.training.layers import TrainableLayers
-from gistgrid.training.loop import Spent, fit
+from gistgrid.training.loop import Spent, Task, fit
 from gistgrid.training.recipe import Stage
 
 _BATCH_TOPICS = 8
@@ -41,12 +41,13 @@ def covering_sentences(own: Sequence[Sentence], summary: str) -> list[Sentence]:
 
 
 def train_selector(
+    net: TrainableLayers,
     conversations: Sequence[LabelledConversation],
     examples: Sequence[Example],
     stage: Stage,
     checkpoint: Path,
-    seed: int,
-) -> tuple[TrainableLayers, Spent]:
+    device: str,
+) -> Spent:
     samples = []
     for conversation, example in zip(conversations, examples, strict=True):
         for k, topic in enumerate(conversation.topics):
@@ -58,16 +59,21 @@ def train_selector(
                 for speaker, summary in topic.by_speaker.items()
                 for sentence in covering_sentences([s for s in sentences if s.speaker == speaker], summary)
             }
+            if topic.summary and not key:
+                key = set(covering_sentences(sentences, topic.summary))
+            if not key:
+                continue
             vectors, features = map(torch.from_numpy, sentence_inputs(passages, [item.embedded for item in items]))
             samples.append((vectors, features, torch.tensor([float(s in key) for s in sentences])))
 
-    net = TrainableLayers()
+    seed = torch.initial_seed()
     rate_sentences(net, *samples[0][:2])
 
-    def loss_of(step: int, _: torch.device) -> Tensor:
+    def loss_of(step: int) -> Tensor:
         batch = random.Random(f"{seed} {step}").choices(samples, k=_BATCH_TOPICS)
         return cross_entropy(
             torch.cat([rate_sentences(net, v, f) for v, f, _ in batch]), torch.cat([s[2] for s in batch])
         )
 
-    return net, fit(net.module, count(), loss_of, stage, checkpoint)
+    stage = stage.for_samples(len(samples), _BATCH_TOPICS)
+    return fit(Task(net.module, loss_of, count(), stays_on_cpu=True), stage, checkpoint, device)

@@ -1,8 +1,7 @@
 """Trains the writer: a LoRA adapter that turns key sentences into a row's or a cell's summary."""
 
-import random
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,23 +10,23 @@ import torch
 from peft import LoraConfig, get_peft_model
 from peft.tuners.lora import LoraLayer
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pad_sequence
 from transformers import T5ForConditionalGeneration
-from transformers.utils.logging import disable_progress_bar
 
 from gistgrid.datasets.labelled import LabelledConversation
 from gistgrid.engine import prompts
 from gistgrid.engine.sentences import Sentence, sentences_of, split_passages
 from gistgrid.engine.words import content_words
-from gistgrid.training.loop import Spent, fit
+from gistgrid.systems.pretrained import load, padded
+from gistgrid.training.loop import Spent, Task, fit, shuffled_batches
 from gistgrid.training.recipe import WriterStage
-from gistgrid.weights.checkpoint import read_tokenizer, write_tensors
+from gistgrid.weights.checkpoint import Floats, read_tokenizer
+from gistgrid.weights.config import Base
 
 _GENDERED = re.compile(r"\b(?:he|him|his|she|her)\b", re.IGNORECASE)
-_BATCHES_SORTED_TOGETHER = 50
+_VALIDATION_SAMPLES = 32
 _IGNORED_LABEL = -100
 
-Encoded = tuple[Tensor, Tensor]
+Encoded = tuple[list[int], list[int]]
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,8 @@ def writer_samples(conversations: Sequence[LabelledConversation], supported_shar
             source = prompts.row_source(said, _overlaps(said, topic.summary))
             aliases = prompts.Aliases(source)
             target = f"{topic.label}{prompts.LABEL_END} {topic.summary}"
-            rows.append(Sample(prompts.row_prompt(source, aliases), aliases.hide(target)))
+            if topic.summary:
+                rows.append(Sample(prompts.row_prompt(source, aliases), aliases.hide(target)))
             for speaker, summary in topic.by_speaker.items():
                 source = prompts.cell_source(said, _overlaps(said, summary), speaker)
                 aliases = prompts.Aliases(source)
@@ -72,45 +72,57 @@ def _overlaps(sentences: Sequence[Sentence], summary: str) -> dict[int, float]:
 
 
 def train_writer(
-    samples: Sequence[Sample], stage: WriterStage, base: Path, checkpoint: Path, seed: int, device: str
+    samples: Sequence[Sample],
+    held_out: Sequence[Sample],
+    stage: WriterStage,
+    base: Path,
+    start: Mapping[str, Floats],
+    checkpoint: Path,
+    device: str,
 ) -> tuple[nn.Module, Spent]:
+    """`start` is an adapter to go on from, whose layers and rank then replace the stage's; or empty."""
     tokenizer = read_tokenizer(base)
-    encoded = [
-        (torch.tensor(tokenizer.encode(s.prompt).ids), torch.tensor(tokenizer.encode(s.target).ids)) for s in samples
-    ]
-    disable_progress_bar()
-    model: Any = T5ForConditionalGeneration.from_pretrained(base)
-    frozen = ("lm_head", *(f"encoder.block.{i}." for i in range(stage.frozen_encoder_layers)))
-    layers = [name for name, m in model.named_modules() if isinstance(m, nn.Linear) and not name.startswith(frozen)]
-    # Adds the adapters in place. Dropout stays off: a sample is seen about once.
-    get_peft_model(model, LoraConfig(r=stage.lora_rank, lora_alpha=2 * stage.lora_rank, target_modules=layers)).eval()
+    encoded, validation = (
+        [(tokenizer.encode(s.prompt).ids, tokenizer.encode(s.target).ids) for s in own]
+        for own in (samples, held_out[:: 1 + len(held_out) // _VALIDATION_SAMPLES])
+    )
+    model = load(T5ForConditionalGeneration, Base(name=str(base)))
+    _add_adapters(model, stage, start)
 
-    def loss_of(batch: Sequence[Encoded], where: torch.device) -> Tensor:
+    def loss_of(batch: Sequence[Encoded]) -> Tensor:
         padding = model.config.pad_token_id
-        inputs = pad_sequence([prompt for prompt, _ in batch], True, padding).to(where)
-        labels = pad_sequence([target for _, target in batch], True, _IGNORED_LABEL).to(where)
+        inputs = padded([prompt for prompt, _ in batch], padding, model.device)
+        labels = padded([target for _, target in batch], _IGNORED_LABEL, model.device)
         loss: Tensor = model(input_ids=inputs, attention_mask=inputs != padding, labels=labels, use_cache=False).loss
         return loss
 
-    return model, fit(model, _batches(encoded, stage.batch_size, seed), loss_of, stage, checkpoint, device)
+    batches = shuffled_batches(encoded, stage.batch_size, torch.initial_seed(), lambda sample: len(sample[0]))
+    # Dropout stays off: a sample is seen about once.
+    task = Task(model, loss_of, batches, [[sample] for sample in validation], dropout=False, bf16=True)
+    return model, fit(task, stage.for_samples(len(samples), stage.batch_size), checkpoint, device)
 
 
-def _batches(samples: Sequence[Encoded], size: int, seed: int) -> Iterator[Sequence[Encoded]]:
-    """Endless, shuffled, and of like length within a batch to save padding."""
-    rng = random.Random(seed)
-    while True:
-        shuffled = rng.sample(samples, len(samples))
-        for start in range(0, len(shuffled), size * _BATCHES_SORTED_TOGETHER):
-            pool = sorted(shuffled[start : start + size * _BATCHES_SORTED_TOGETHER], key=lambda s: len(s[0]))
-            batches = [pool[i : i + size] for i in range(0, len(pool), size)]
-            yield from rng.sample(batches, len(batches))
+def _add_adapters(model: Any, stage: WriterStage, start: Mapping[str, Floats]) -> None:
+    frozen = ("lm_head", *(f"encoder.block.{i}." for i in range(stage.frozen_encoder_layers)))
+    layers = [name for name, m in model.named_modules() if isinstance(m, nn.Linear) and not name.startswith(frozen)]
+    rank = stage.lora_rank
+    if start:
+        layers = [name.removesuffix(".down") for name in start if name.endswith(".down")]
+        rank = len(start[f"{layers[0]}.down"])
+    get_peft_model(model, LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=layers))  # in place
+    for name in layers if start else ():
+        layer = model.get_submodule(name)
+        layer.lora_A["default"].load_state_dict({"weight": torch.tensor(start[f"{name}.down"])})
+        layer.lora_B["default"].load_state_dict(
+            {"weight": torch.tensor(start[f"{name}.up"]) / layer.scaling["default"]}
+        )
 
 
-def save_adapter(model: nn.Module, path: Path) -> None:
+def adapter_of(model: nn.Module) -> dict[str, Floats]:
     """In the layout that weights.checkpoint merges."""
     tensors: dict[str, Tensor] = {}
     for name, layer in model.named_modules():
         if isinstance(layer, LoraLayer):
             tensors[f"{name}.down"] = layer.lora_A.get_parameter("default.weight")
             tensors[f"{name}.up"] = layer.lora_B.get_parameter("default.weight") * layer.scaling["default"]
-    write_tensors({name: tensor.detach().half().cpu().numpy() for name, tensor in tensors.items()}, path)
+    return {name: tensor.detach().half().cpu().numpy() for name, tensor in tensors.items()}

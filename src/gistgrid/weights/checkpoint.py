@@ -34,7 +34,11 @@ def write_tensors(tensors: Mapping[str, NDArray[Any]], path: Path) -> None:
 
 
 def read_tokenizer(folder: Path) -> Tokenizer:
-    tokenizer = Tokenizer.from_buffer((folder / "tokenizer.json").read_bytes())  # raises ValueError if damaged
+    return plain_tokenizer((folder / "tokenizer.json").read_bytes())
+
+
+def plain_tokenizer(saved: bytes) -> Tokenizer:
+    tokenizer = Tokenizer.from_buffer(saved)  # raises ValueError if damaged
     tokenizer.encode_special_tokens = True  # "</s>" in a turn is text
     tokenizer.no_padding()
     tokenizer.no_truncation()

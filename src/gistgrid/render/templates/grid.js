@@ -10,8 +10,8 @@ document.addEventListener("click", (event) => {
   }
 
   const transcript = section.querySelector(".transcript");
-  const turns = new Set(selecting ? cell.dataset.turns.split(" ").map(Number) : []);
-  [...transcript.children].forEach((turn, i) => turn.classList.toggle("highlighted", turns.has(i)));
+  const turns = new Set(selecting ? cell.dataset.turns.split(" ") : []);
+  [...transcript.children].forEach((turn, i) => turn.classList.toggle("highlighted", turns.has(String(i))));
   const first = transcript.querySelector(".highlighted");
   if (first) transcript.scrollTo({ top: first.offsetTop - 40 });
 });

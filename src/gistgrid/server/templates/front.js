@@ -40,10 +40,6 @@ async function post(body, signal) {
 
 function show({ ids, sections, downloads }) {
   byId("results").innerHTML = sections; // escaped by the server's template
-  for (const cell of byId("results").querySelectorAll("td:not([colspan])")) {
-    const heading = cell.closest("table").rows[0].cells[cell.cellIndex];
-    (cell.querySelector("button") ?? cell).dataset.speaker = heading.textContent; // for a phone's layout
-  }
   for (const link of byId("downloads").querySelectorAll("a")) {
     URL.revokeObjectURL(link.href);
     link.href = URL.createObjectURL(new Blob([downloads[link.dataset.suffix]], { type: "application/octet-stream" }));

@@ -1,0 +1,58 @@
+"""Labelled files as the data of a training run or of an evaluation."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from gistgrid.datasets.labelled import LabelledConversation, Verdict
+from gistgrid.datasets.layouts import LAYOUT_HELP, read_labelled
+from gistgrid.datasets.related import with_related_turns
+from gistgrid.engine.language import detect_language
+from gistgrid.errors import InputError
+
+MIN_VERDICTS = 20
+_LANGUAGE_SAMPLE = 50
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    training: list[LabelledConversation]
+    validation: list[LabelledConversation]
+    verdicts: list[Verdict]
+
+    @property
+    def language(self) -> str:
+        return language_of(self.training)
+
+
+def read_training_data(paths: Sequence[Path], validation: Path | None) -> TrainingData:
+    found = [record for path in paths for record in read_labelled(path)]
+    training = _conversations(found)
+    if validation:
+        held_out = read_conversations(validation)
+    else:
+        held_out = training[::10]
+        del training[::10]
+    if not training or not held_out:
+        raise InputError(
+            f"training needs labelled conversations: at least one to learn from and one to tune on. {LAYOUT_HELP}"
+        )
+    verdicts = [record for record in found if isinstance(record, Verdict)]
+    if 0 < len(verdicts) < MIN_VERDICTS:
+        raise InputError(f"the checker needs at least {MIN_VERDICTS} verdicts, and {len(verdicts)} were given")
+    return TrainingData(training, held_out, verdicts)
+
+
+def read_conversations(path: Path) -> list[LabelledConversation]:
+    return _conversations(read_labelled(path))
+
+
+def language_of(conversations: Sequence[LabelledConversation]) -> str:
+    """The commonest one."""
+    sample = conversations[:: 1 + len(conversations) // _LANGUAGE_SAMPLE]
+    return Counter(detect_language(c.turns) for c in sample).most_common(1)[0][0]
+
+
+def _conversations(records: Iterable[LabelledConversation | Verdict]) -> list[LabelledConversation]:
+    return [with_related_turns(record) for record in records if isinstance(record, LabelledConversation)]

@@ -1,0 +1,169 @@
+"""Trains every part of a grid model."""
+
+import logging
+import zlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import torch
+from threadpoolctl import threadpool_limits
+
+from gistgrid.datasets.builders import build_topic_corpus
+from gistgrid.datasets.labelled import LabelledConversation
+from gistgrid.datasets.layouts import LAYOUT_HELP
+from gistgrid.engine.cues import Cues
+from gistgrid.engine.embedder import Embedder
+from gistgrid.errors import InputError
+from gistgrid.training.card import grid_card
+from gistgrid.training.checker import train_checker
+from gistgrid.training.cues import score_cues, train_cues
+from gistgrid.training.examples import embed_examples
+from gistgrid.training.job import Job, Trained
+from gistgrid.training.layers import TrainableLayers
+from gistgrid.training.locator import train_locator, tune_locator
+from gistgrid.training.loop import Spent
+from gistgrid.training.recipe import GridRecipe
+from gistgrid.training.selector import train_selector
+from gistgrid.training.writer import adapter_of, train_writer, writer_samples
+from gistgrid.weights import config as layout
+from gistgrid.weights.cache import converted
+from gistgrid.weights.checkpoint import Floats, read_tensors, write_tensors
+from gistgrid.weights.hub import fetch_base
+
+log = logging.getLogger(__name__)
+
+# Thresholds tuned on fewer conversations would be worse than those of the model being fine-tuned.
+_MIN_TO_RETUNE = 30
+_MIN_OUTCOME_GAIN = 10  # points
+
+
+@dataclass
+class _Parts:
+    """Filled in stage by stage. A part that has nothing to learn from stays as it is in `earlier`."""
+
+    earlier: Path
+    config: layout.ModelConfig
+    weights: dict[str, Mapping[str, Floats]] = field(default_factory=dict)
+    spent: dict[str, Spent] = field(default_factory=dict)
+    scores: dict[str, float] = field(default_factory=dict)
+
+    def keep(self, name: str, fits: bool, lacking: str) -> None:
+        if not fits:
+            raise InputError(f"the training data has no {lacking}. {LAYOUT_HELP}")
+        log.info("The data has no %s, so the %s of %s is kept.", lacking, Path(name).stem, self.earlier.name)
+        self.weights[name] = read_tensors(self.earlier / name)
+
+    def set_thresholds(self, thresholds: Mapping[str, float]) -> None:
+        self.config = self.config.model_copy(
+            update={"thresholds": self.config.thresholds.model_copy(update=thresholds)}
+        )
+
+
+def train_grid_model(recipe: GridRecipe, job: Job) -> Trained:
+    if job.data.language != "en":
+        raise InputError(f"{recipe.name} learns English, and the data looks like language {job.data.language!r}")
+    training, validation = (_with_topics(c, recipe.seed) for c in (job.data.training, job.data.validation))
+    earlier = job.start or layout.find_model("default")
+    known = layout.read_config_as(layout.ModelConfig, earlier)
+    encoder, writer = (known.encoder, known.writer) if job.start else (recipe.locator.encoder, recipe.writer.base)
+    parts = _Parts(
+        earlier, layout.ModelConfig(name=recipe.name, encoder=encoder, writer=writer, thresholds=known.thresholds)
+    )
+    writer_base = fetch_base(writer)  # a failed download should not cost an hour
+    if job.data.verdicts:
+        parts.weights[layout.CHECKER], thresholds, parts.scores = train_checker(
+            job.data.verdicts, recipe.checker.max_wrong_share
+        )
+        parts.set_thresholds(thresholds)
+    else:
+        parts.keep(layout.CHECKER, True, "verdicts")
+    # These arrays are so small that NumPy's and torch's threads would only get in each other's way.
+    with threadpool_limits(1):
+        _encoder_stages(recipe, job, training, validation, parts, same_encoder=encoder == known.encoder)
+
+    seen = [c for c in training if not is_kept_from_writer(c)] or training
+    if samples := writer_samples(seen, recipe.writer.supported_share):
+        log.info("Training the writer on %d summaries.", len(samples))
+        torch.manual_seed(recipe.seed)
+        model, parts.spent["writer"] = train_writer(
+            samples,
+            writer_samples(validation, recipe.writer.supported_share),
+            recipe.writer,
+            writer_base,
+            _start(job, layout.WRITER),
+            job.checkpoint("writer", recipe.writer, recipe.seed),
+            job.device,
+        )
+        parts.weights[layout.WRITER] = adapter_of(model)
+    else:
+        parts.keep(layout.WRITER, writer == known.writer, "summaries")
+
+    def saver(weights: Mapping[str, Floats]) -> Callable[[Path], None]:
+        return lambda path: write_tensors(weights, path)
+
+    card = grid_card(recipe, job, parts.config, parts.spent, parts.scores)
+    return Trained(parts.config, card, {name: saver(weights) for name, weights in parts.weights.items()})
+
+
+def is_kept_from_writer(conversation: LabelledConversation) -> bool:
+    """One conversation in seven, so that the checker can learn from mistakes on unseen input."""
+    return zlib.crc32(conversation.turns[0].text.encode() + conversation.id.encode()) % 7 == 0
+
+
+def _with_topics(conversations: Sequence[LabelledConversation], seed: int) -> list[LabelledConversation]:
+    kept = [conversation for conversation in conversations if conversation.topics]
+    if not kept:
+        raise InputError(f"this recipe needs conversations with labelled topics, to learn and to tune. {LAYOUT_HELP}")
+    if len(kept) < len(conversations):
+        log.warning("%d conversations have no topics, and are left out.", len(conversations) - len(kept))
+    return build_topic_corpus(kept, seed)
+
+
+def _start(job: Job, name: str) -> dict[str, Floats]:
+    return read_tensors(job.start / name) if job.start else {}
+
+
+def _encoder_stages(
+    recipe: GridRecipe,
+    job: Job,
+    training: Sequence[LabelledConversation],
+    validation: Sequence[LabelledConversation],
+    parts: _Parts,
+    same_encoder: bool,
+) -> None:
+    log.info("Training the locator and the selector on %d conversations.", len(training))
+    embedder = Embedder(converted(parts.config.encoder))
+    examples, held_out = embed_examples(training, embedder), embed_examples(validation, embedder)
+
+    torch.manual_seed(recipe.seed)
+    locator = TrainableLayers(_start(job, layout.LOCATOR))
+    checkpoint = job.checkpoint("locator", recipe.locator, recipe.seed)
+    parts.spent["locator"] = train_locator(locator, examples, recipe.locator, checkpoint, job.device)
+    parts.weights[layout.LOCATOR] = locator.frozen().weights
+    fixed = parts.config.thresholds if job.start and len(held_out) < _MIN_TO_RETUNE else None
+    thresholds, scores = tune_locator(locator.frozen(), held_out, fixed)
+    parts.set_thresholds(thresholds)
+
+    if any(topic.by_speaker or topic.summary for conversation in training for topic in conversation.topics):
+        torch.manual_seed(recipe.seed)
+        selector = TrainableLayers(_start(job, layout.SELECTOR))
+        # It learns from the locator's encoder, so another encoder means another run.
+        checkpoint = job.checkpoint("selector", recipe.selector, recipe.seed, parts.config.encoder)
+        parts.spent["selector"] = train_selector(selector, training, examples, recipe.selector, checkpoint, job.device)
+        parts.weights[layout.SELECTOR] = selector.frozen().weights
+    else:
+        parts.keep(layout.SELECTOR, same_encoder, "summaries")
+
+    known = read_tensors(parts.earlier / layout.CUES) if same_encoder and (parts.earlier / layout.CUES).exists() else {}
+    cues = known | train_cues(list(zip(training, examples, strict=True)))
+    scored = list(zip(validation, held_out, strict=True))
+    parts.scores |= scores | score_cues(Cues(cues), locator.frozen(), parts.config.thresholds, scored)
+    accuracy, majority = (round(parts.scores.get(f"outcome_{name}", 0), 1) for name in ("accuracy", "majority"))
+    if len(held_out) >= _MIN_TO_RETUNE and accuracy - majority >= _MIN_OUTCOME_GAIN:
+        outcomes = layout.OutcomeScores(accuracy=accuracy, majority=majority)
+        parts.config = parts.config.model_copy(update={"outcomes": outcomes})
+    else:
+        log.info("Outcomes are not shown to beat guessing the commonest one, so the model will give none.")
+        cues = {name: weight for name, weight in cues.items() if not name.startswith("outcome.")}
+    parts.weights[layout.CUES] = cues
