@@ -75,19 +75,19 @@ def peer_writer(config):
 
 
 def ratio(conversations):
-    model = load_model("default", "cpu")
+    model = load_model("default-en", "cpu")
     parts = (part for c in conversations for t in model.outliner.outline(c, Request()).found for part in t.parts)
     briefs = list({part.brief.prompt: part.brief for part in parts}.values())
     prompts = sorted((brief.prompt for brief in briefs), key=len)
     peer = peer_writer(model.config)
-    model.writer.write(briefs[:2]), peer(prompts[:2], 2)  # neither pays for warming up
+    model.author.writer.write(briefs[:2]), peer(prompts[:2], 2)  # neither pays for warming up
 
     trial = prompts[max(len(prompts) - TRIAL_PROMPTS, 0) // 2 :][:TRIAL_PROMPTS]
     trials = {size: timed(lambda size=size: peer(trial, size))[1] for size in PEER_BATCH_SIZES}
     best = min(trials, key=trials.get)
     print("transformers, by batch size:", ", ".join(f"{n}: {s / len(trial):.2f} s" for n, s in trials.items()))
     texts, theirs = timed(lambda: peer(prompts, best))
-    drafts, ours = timed(lambda: model.writer.write(briefs))
+    drafts, ours = timed(lambda: model.author.writer.write(briefs))
     own_texts = [f"{own[0].label} {own[0].text}" for own in drafts.values()]
     for name, seconds, written in ((f"transformers, batch {best}", theirs, texts), ("gistgrid", ours, own_texts)):
         words = sum(len(text.split()) for text in written) / len(written)

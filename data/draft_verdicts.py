@@ -10,21 +10,24 @@ import json
 import sys
 from pathlib import Path
 
-from gistgrid.datasets.labelled import LabelledConversation, read_labelled
+from gistgrid.datasets.labelled import LabelledConversation
+from gistgrid.datasets.layouts import read_labelled
 from gistgrid.engine.facts import keeps_rules
-from gistgrid.engine.model import GridModel
 from gistgrid.request import Request
-from gistgrid.training.pipeline import is_kept_from_writer
+from gistgrid.summarizer import load_folder
+from gistgrid.training.grid import is_kept_from_writer
 from gistgrid.weights.config import find_model
 
 
 def main(model_name: str, data: str) -> None:
-    model = GridModel(find_model(model_name), "cpu")
+    model = load_folder(find_model(model_name), "cpu")
     for conversation in read_labelled(Path(data)):
         if not isinstance(conversation, LabelledConversation) or not is_kept_from_writer(conversation):
             continue
         topics = model.outliner.outline(conversation, Request()).found
-        for brief, drafts in model.writer.write([part.brief for topic in topics for part in topic.parts]).items():
+        for brief, drafts in model.author.writer.write(
+            [part.brief for topic in topics for part in topic.parts]
+        ).items():
             if draft := next((d for d in drafts if keeps_rules(d, brief)), None):
                 verdict = {
                     "source": [{"speaker": s.speaker, "text": s.text} for s in brief.source],

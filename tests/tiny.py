@@ -1,4 +1,4 @@
-"""Tiny BARTs with real tokenizers, and a few conversations that they can learn by heart."""
+"""Tiny BARTs and BERTs with real tokenizers, and a few conversations that they can learn by heart."""
 
 import json
 import re
@@ -22,6 +22,13 @@ def labelled(name, *topics):
     }
 
 
+def with_roles(record, customer, agent):
+    """The first speaker is the customer."""
+    speakers = dict.fromkeys(turn["speaker"] for turn in record["turns"])
+    roles = dict(zip(speakers, ("customer", "agent"), strict=True))
+    return record | {"roles": roles, "by_role": {"customer": customer, "agent": agent}}
+
+
 ENGLISH = [
     labelled(
         "shop",
@@ -39,14 +46,48 @@ CHINESE = [
 ]
 
 
+ENGLISH_ROLES = [
+    with_roles(ENGLISH[0], "Ana owes ten.", "Bo sends a lid."),
+    with_roles(ENGLISH[1], "Cy gets a room.", "Yes, for you."),
+]
+CHINESE_ROLES = [
+    with_roles(CHINESE[0], "用户要发票。", "客服同意退款。"),
+    with_roles(
+        labelled("店", ("退款", "用户要退款。", "用户:我要退款", "客服:明天退")), "用户要退款。", "客服明天退。"
+    ),
+]
+
+
 def write_jsonl(path, records):
     path.write_text("".join(json.dumps(record) + "\n" for record in records))
     return path
 
 
+def character_tokenizer():
+    characters = sorted(set(re.sub(r"\s", "", json.dumps(CHINESE, ensure_ascii=False))))
+    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *characters]
+    return transformers.BertTokenizer(vocab={token: i for i, token in enumerate(tokens)})
+
+
+def tiny_bert(folder):
+    tokenizer = character_tokenizer()
+    config = transformers.BertConfig(
+        vocab_size=len(tokenizer),
+        hidden_size=32,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        intermediate_size=64,
+        initializer_range=0.15,
+    )
+    torch.manual_seed(0)
+    transformers.BertModel(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
 def tiny_bart(folder, language):
-    text = json.dumps(ENGLISH if language == "en" else CHINESE, ensure_ascii=False)
     if language == "en":
+        text = json.dumps(ENGLISH)
         trainer = ByteLevelBPETokenizer()
         trainer.train_from_iterator(
             [text, text.replace('"', " "), " |" * 9], 420, 1, False, ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
@@ -54,8 +95,7 @@ def tiny_bart(folder, language):
         model = json.loads(trainer.to_str())["model"]
         tokenizer = transformers.RobertaTokenizer(vocab=model["vocab"], merges=list(map(tuple, model["merges"])))
     else:
-        tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *sorted(set(re.sub(r"\s", "", text)))]
-        tokenizer = transformers.BertTokenizer(vocab={token: i for i, token in enumerate(tokens)})
+        tokenizer = character_tokenizer()
     sizes = {"layers": 1, "attention_heads": 2, "ffn_dim": 64}
     config = transformers.BartConfig(
         **{f"{side}_{name}": size for side in ("encoder", "decoder") for name, size in sizes.items()},
@@ -72,11 +112,12 @@ def tiny_bart(folder, language):
     return folder
 
 
-def tiny_recipe(folder, parent, base, steps=90, lora_rank=0, **training):
+def tiny_recipe(folder, parent, base, steps=90, lora_rank=0, system=None, **training):
     settings = {"steps": steps, "epochs": 10_000, "batch_size": 4, "accumulation": 1, "learning_rate": 0.01} | training
+    shape = {"lora_rank": lora_rank, "max_output_tokens": 40} | ({"base.name": str(base)} if base else {})
     lines = [
         f"extends = '{parent}'",
-        f"system = {{ base.name = '{base}', lora_rank = {lora_rank}, max_output_tokens = 40 }}",
+        *(f"system.{key} = {json.dumps(value)}" for key, value in (shape | (system or {})).items()),
         *(f"training.{key} = {json.dumps(value)}" for key, value in ({"dropout": False} | settings).items()),
     ]
     (folder / f"{parent}.toml").write_text("\n".join(lines))

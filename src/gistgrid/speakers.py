@@ -1,6 +1,6 @@
 """Choosing speakers by the names that a user typed."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from gistgrid.conversation import Conversation
 from gistgrid.errors import InputError
@@ -8,6 +8,16 @@ from gistgrid.grid import Grid
 
 AGENT, CUSTOMER = INFERRED_ROLES = "agent", "customer"
 _NAMES_LISTED = 12
+_OTHER_NAMES = {
+    CUSTOMER: "user client caller patient guest passenger member 用户 客户 顾客 买家 患者 病人".split(),
+    AGENT: "support operator advisor adviser assistant doctor 客服 坐席 医生".split(),
+}
+
+
+def role_named(name: str, roles: Sequence[str]) -> int | None:
+    """The place among `roles` of the one that this is a name for. A patient counts as a customer."""
+    name = name.strip().casefold()
+    return next((i for i, role in enumerate(roles) if name in (role.casefold(), *_OTHER_NAMES.get(role, ()))), None)
 
 
 def named(name: str, speakers: Collection[str]) -> list[str]:

@@ -1,29 +1,24 @@
 """Loads a model by name or folder, and runs it."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import Protocol
 
 from gistgrid import extras
 from gistgrid.conversation import Conversation
+from gistgrid.engine.protocol import Model
 from gistgrid.errors import InputError, ModelError
 from gistgrid.grid import Grid, Style
 from gistgrid.request import By, Request
-from gistgrid.weights.config import find_model, read_config
-
-
-class Model(Protocol):
-    batch_turns: int  # conversations go together until they have this many turns, which keeps every core busy
-    prepared: list[Path]  # all that it needs beside its folder; empty if it needs its base in torch
-
-    def summarize(self, conversations: Sequence[Conversation], request: Request) -> list[Grid]: ...
+from gistgrid.weights.config import chinese_companion, find_model, read_config
 
 
 class Summarizer:
     """A loaded model. The first one on a machine downloads and converts its base models.
 
     `model` is a bundled model's name or a folder made by `gistgrid train`; `device` is "cpu" or "cuda".
+    "default" picks default-en or default-zh for each conversation, and loads the Chinese one when it first needs it.
     With `fast`, the default model's writer reads half as much and keeps one beam.
     """
 
@@ -68,13 +63,25 @@ def load_model(model: str, device: str, fast: bool = False) -> Model:
         raise ModelError(f"device is {device!r}; use cpu or cuda")
     if device == "cuda" and not ctranslate2.get_cuda_device_count():
         raise ModelError("no CUDA device was found; use the device cpu")
-    folder = find_model(model)
+    own = load_folder(find_model(model), device, fast)
+    if chinese := chinese_companion(model):
+        from gistgrid.engine.bilingual import Bilingual
+
+        return Bilingual(own, partial(load_folder, chinese, device, fast))
+    return own
+
+
+def load_folder(folder: Path, device: str, fast: bool = False) -> Model:
     config = read_config(folder)
     if config.kind == "grid":
         from gistgrid.engine.model import GridModel
 
         return GridModel(folder, config, device, fast)
     extras.require("train", f"running {config.name}", "torch", "transformers", "peft")
+    if config.kind == "role":
+        from gistgrid.systems.role.model import RoleModel
+
+        return RoleModel(folder, config, device)
     from gistgrid.systems.topic.model import TopicModel
 
     return TopicModel(folder, config, device)

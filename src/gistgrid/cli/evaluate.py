@@ -19,27 +19,24 @@ def evaluate(
     references: Annotated[Path | None, Option(help="In place of --data: a file of one summary a line.")] = None,
     of: systems.Of = None,
     baseline: systems.Baseline = None,
-    metrics: Annotated[str, Option(help="Any of these, joined by commas.")] = "rouge,bleu,bertscore,moverscore",
+    metrics: systems.Metrics = "rouge,bleu,bertscore,moverscore",
     limit: systems.Limit = None,
     save_predictions: Annotated[Path | None, Option(help="Write the model's summaries here, one a line.")] = None,
     form: systems.Form = "text",
     device: options.Device = "cpu",
 ) -> None:
     """Score a model or a file of summaries, with confidence intervals and a paired test against a baseline."""
-    compared = [systems.one_system(model, predictions), *([systems.as_system(baseline)] if baseline else [])]
+    compared = list(systems.by_name(model, predictions, baseline).values())
     if (data is None) == (references is None):
         raise typer.BadParameter("give one of --data and --references")
     kinds = [read_config(find_model(system)).kind for system in compared if isinstance(system, str)]
     if references and kinds:
         raise typer.BadParameter("a model needs conversations to summarize: give --data", param_hint="--references")
-    systems.require_metrics()
+    wanted = systems.metrics_named(metrics)
     from gistgrid.evaluation.cases import read_cases, read_lines
-    from gistgrid.evaluation.metrics import METRICS, measure
+    from gistgrid.evaluation.metrics import measure
     from gistgrid.evaluation.scores import scores_as_json, scores_as_table
 
-    wanted = [name.strip().lower() for name in metrics.split(",") if name.strip()]
-    if not wanted or not set(wanted) <= set(METRICS):
-        raise typer.BadParameter(f"choose among {','.join(METRICS)}", param_hint="--metrics")
     if data:
         cases = read_cases(data, of or ("roles" if "role" in kinds else None), limit)
         right, roles = [case.reference for case in cases], [case.role for case in cases]

@@ -11,7 +11,7 @@ from typer import Option
 from gistgrid import progress
 from gistgrid.cli import options
 from gistgrid.errors import GistgridError, InputError
-from gistgrid.summarizer import load_model
+from gistgrid.summarizer import load_folder
 from gistgrid.weights import config as layout
 
 log = logging.getLogger(__name__)
@@ -25,19 +25,21 @@ def fetch(
     source = layout.find_model(model)
     if output.is_file() or (output.is_dir() and any(output.iterdir())):
         raise InputError(f"{output}: exists, and is not an empty folder. Give -o a new or empty one.")
+    places = {source: Path()} | (
+        {chinese: Path(layout.CHINESE)} if (chinese := layout.chinese_companion(model)) else {}
+    )
     with progress.showing():
-        prepared = load_model(model, "cpu").prepared
-    if not prepared:
-        raise InputError(
-            f"{model} runs on its base model in torch. Copy its folder and the Hugging Face cache instead."
-        )
+        prepared = {folder: load_folder(folder, "cpu").prepared for folder in places}
+    if not all(prepared.values()):
+        raise InputError(f"{model} runs in torch. Copy its folder and, for its base, the Hugging Face cache instead.")
     try:
         output.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=output) as partial:
-            for folder in prepared:
-                shutil.copytree(folder, Path(partial, layout.PREPARED, folder.name))
-            for file in filter(Path.is_file, source.iterdir()):
-                shutil.copyfile(file, Path(partial, file.name))
+            for folder, place in places.items():
+                for base in prepared[folder]:
+                    shutil.copytree(base, partial / place / layout.PREPARED / base.name)
+                for file in filter(Path.is_file, folder.iterdir()):
+                    shutil.copyfile(file, partial / place / file.name)
             # The config comes last, since without it the folder is no model.
             for path in sorted(Path(partial).iterdir(), key=lambda path: path.name == layout.CONFIG):
                 path.rename(output / path.name)

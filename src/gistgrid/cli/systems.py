@@ -23,6 +23,7 @@ Of = Annotated[
     Option("--of", help="Which summaries of --data; by default the first of these that it has."),
 ]
 Limit = Annotated[int | None, Option("--limit", min=1, help="Only the first N summaries.")]
+Metrics = Annotated[str, Option("--metrics", help="Any of rouge, bleu, bertscore and moverscore, joined by commas.")]
 Form = Annotated[Literal["text", "json"], Option("--format")]
 
 
@@ -34,6 +35,20 @@ def one_system(model: str | None, predictions: Path | None) -> str | Path:
     if system := (model if predictions is None else predictions if model is None else None):
         return system
     raise typer.BadParameter("give one of --model and --predictions")
+
+
+def by_name(model: str | None, predictions: Path | None, baseline: str | None) -> dict[str, str | Path]:
+    return {"system": one_system(model, predictions)} | ({"baseline": as_system(baseline)} if baseline else {})
+
+
+def metrics_named(names: str) -> list[str]:
+    require_metrics()
+    from gistgrid.evaluation.metrics import METRICS
+
+    wanted = [name.strip().lower() for name in names.split(",") if name.strip()]
+    if not wanted or not set(wanted) <= set(METRICS):
+        raise typer.BadParameter(f"choose among {','.join(METRICS)}", param_hint="--metrics")
+    return wanted
 
 
 def as_system(name: str) -> str | Path:

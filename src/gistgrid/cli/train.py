@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from gistgrid import extras
 from gistgrid.errors import InputError
-from gistgrid.weights.config import find_model
+from gistgrid.weights.config import default_for, find_model
 
 
 def train(
@@ -38,7 +38,10 @@ def train(
     if earlier and earlier.resolve() == output.resolve():
         raise InputError(f"{output}: -o would overwrite the model given to --from. Choose another folder.")
     labelled = read_training_data(data, validation)
-    settings = read_recipe(recipe, [*overrides, labelled.language]).within(max_steps, max_minutes)
+    if start == "default":
+        earlier = default_for(labelled.language) or earlier
+    overrides += [labelled.language, *(["mc"] if all(c.corpus == "mc" for c in labelled.training) else [])]
+    settings = read_recipe(recipe, overrides).within(max_steps, max_minutes)
 
     from gistgrid.training.pipeline import train_model
 

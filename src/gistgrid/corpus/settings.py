@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from gistgrid.grid import Style
 from gistgrid.request import By, Request
-from gistgrid.weights.config import OutcomeScores, find_model, fingerprint, read_config
+from gistgrid.weights.config import OutcomeScores, chinese_companion, find_model, fingerprint, read_config
 
 
 class Model(BaseModel, frozen=True):
@@ -22,7 +22,8 @@ class Model(BaseModel, frozen=True):
         folder = find_model(given)
         config = read_config(folder)
         location = str(folder.resolve()) if folder == Path(given) else given
-        return cls(name=config.name, fingerprint=fingerprint(folder), outcomes=config.outcomes, location=location)
+        digest = fingerprint(folder, chinese_companion(given))
+        return cls(name=config.name, fingerprint=digest, outcomes=config.outcomes, location=location)
 
 
 class Settings(BaseModel, frozen=True):

@@ -7,11 +7,10 @@ from functools import cached_property
 from gistgrid import speakers
 from gistgrid.conversation import Conversation
 from gistgrid.corpus.chunks import chunks
-from gistgrid.corpus.settings import Settings
+from gistgrid.corpus.settings import Model, Settings
 from gistgrid.errors import ModelError
 from gistgrid.grid import Grid
 from gistgrid.summarizer import Summarizer
-from gistgrid.weights.config import find_model, fingerprint
 
 Task = tuple[str, Conversation]  # by digest
 Outcome = tuple[str, Grid | str]  # a result, or the cause of a failure
@@ -27,7 +26,7 @@ class Worker:
     @cached_property
     def _summarizer(self) -> Summarizer:
         model = self.settings.model
-        if fingerprint(find_model(model.location)) != model.fingerprint:
+        if Model.at(model.location).fingerprint != model.fingerprint:
             raise ModelError(f"{model.location}: this is not the run's model. Every machine needs the same one.")
         return Summarizer(model.location, self.device, fast=self.settings.fast)
 

@@ -63,6 +63,7 @@ def medical(block: str) -> Fields:
         "turns": [{"speaker": _MC_SPEAKERS[row[0]], "text": row[1]} for row in rows if row[0] in _MC_SPEAKERS],
         "roles": {_MC_SPEAKERS["P"]: "customer", _MC_SPEAKERS["D"]: "agent"},
         "by_role": {"customer": summaries["SUM1"], "agent": summaries["SUM2.0"]},
+        "corpus": "mc",
     }
 
 

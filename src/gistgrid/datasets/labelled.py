@@ -38,8 +38,8 @@ class LabelledConversation(Conversation):
     absent_topics: list[str] = Field(default_factory=list)
     summary: str = ""
     by_role: dict[str, str] = Field(default_factory=dict)
-    # A corpus that the topic paper rebuilds before it trains on it.
-    corpus: Literal["dialogsum", "csds"] | None = None
+    # A corpus that the topic paper rebuilds before it trains on it, or that the role paper has settings for.
+    corpus: Literal["dialogsum", "csds", "mc"] | None = None
 
     @property
     def labels(self) -> list[str]:

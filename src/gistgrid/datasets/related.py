@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from gistgrid.conversation import Turn
 from gistgrid.datasets.labelled import LabelledConversation, LabelledTopic
-from gistgrid.engine.words import content_sequence
+from gistgrid.engine.words import matching_units
 
 _MAX_KEY_TURNS = 6
 
@@ -50,5 +50,5 @@ def _key_turns(turns: dict[int, Turn], summary: str) -> list[int]:
 
 
 def _grams(text: str) -> Grams:
-    words = content_sequence(text)
+    words = matching_units(text)
     return Counter([*words, *pairwise(words)])

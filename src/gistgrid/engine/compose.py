@@ -1,15 +1,15 @@
 """Assembles the grid from an outline and whichever written summaries may be shown."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from gistgrid.conversation import Conversation
+from gistgrid.engine.chinese import closed_up, is_chinese
 from gistgrid.engine.cues import Cues
 from gistgrid.engine.outline import Outline, Part, Topic
 from gistgrid.engine.quotes import key_exchange, quote, quote_dialogue, trim
-from gistgrid.engine.sentences import split_sentences
-from gistgrid.engine.writer import Brief
+from gistgrid.engine.sentences import length_of, split_sentences
 from gistgrid.grid import Cell, Column, FollowUp, Row
 from gistgrid.request import Request
 
@@ -19,6 +19,11 @@ _MIN_WORDS_A_TOPIC = 25
 _LABEL_WORDS = 6
 # A found topic this far inside an asked one would repeat its row.
 _ALREADY_ASKED_SHARE = 0.7
+
+
+class Wording(NamedTuple):
+    written: dict[Part, str]  # a part that is not here is quoted
+    labels: dict[Part, str]  # of the found topics' rows
 
 
 def found_to_show(outline: Outline, request: Request) -> list[Topic]:
@@ -43,8 +48,7 @@ class Composer:
     conversation: Conversation  # with the inferred roles
     request: Request
     outline: Outline
-    written: Mapping[Brief, str]  # a part that is not here is quoted
-    labels: Mapping[Brief, str]
+    wording: Wording
     cues: Cues
 
     def rows(self) -> list[Row]:
@@ -55,7 +59,7 @@ class Composer:
             for a in self.outline.asked
         ]
         for topic in found_to_show(self.outline, self.request):
-            name = label = self.labels.get(topic.row.brief) or _opening_words(topic)
+            name = label = self.wording.labels.get(topic.row) or _opening_words(topic)
             copies = 1
             while any(row.label.casefold() == label.casefold() for row in rows):
                 copies += 1
@@ -78,15 +82,15 @@ class Composer:
         topics = self.outline.found
         if not topics:
             return {}
-        if all(topic.row.brief in self.written for topic in topics):
+        if all(topic.row in self.wording.written for topic in topics):
             words = max(_OVERALL_WORDS // len(topics), _MIN_WORDS_A_TOPIC)
-            return {"summary": " ".join(_lead(self.written[t.row.brief], words) for t in topics), "style": "written"}
+            return _written([_lead(self.wording.written[topic.row], words) for topic in topics])
         count = max(_OVERALL_SENTENCES // len(topics), 1)
         keys = (key_exchange(t.row.key, t.scores, t.row.key, count) for t in topics)
         return {"summary": " ".join(quote_dialogue(key, self.outline.sentences) for key in keys), "style": "quoted"}
 
     def _row(self, label: str, origin: Literal["asked", "found"], topic: Topic, score: float | None) -> Row:
-        written, roles = self.written.get(topic.row.brief), self.request.roles_for(self.conversation)
+        written, roles = self.wording.written.get(topic.row), self.request.roles_for(self.conversation)
         return Row(
             label=label,
             origin=origin,
@@ -109,16 +113,20 @@ class Composer:
 
     def _speaker_summary(self, parts: Sequence[Part]) -> dict[str, Any]:
         """A summary has one style, so one part that failed the check makes all of it quoted."""
-        if all(part.brief in self.written for part in parts):
-            return {"summary": " ".join(dict.fromkeys(self.written[part.brief] for part in parts)), "style": "written"}
+        if all(part in self.wording.written for part in parts):
+            return _written(list(dict.fromkeys(self.wording.written[part] for part in parts)))
         quotes = dict.fromkeys(quote(part.key, self.outline.sentences) for part in parts)
         return {"summary": " … ".join(quotes), "style": "quoted"}
+
+
+def _written(texts: Sequence[str]) -> dict[str, Any]:
+    return {"summary": closed_up(" ".join(texts)), "style": "written"}
 
 
 def _lead(text: str, max_words: int) -> str:
     kept, *rest = split_sentences(text)
     for sentence in rest:
-        if len(kept.split()) + len(sentence.split()) > max_words:
+        if length_of(kept) + length_of(sentence) > max_words:
             break
         kept = f"{kept} {sentence}"
     return kept
@@ -126,5 +134,6 @@ def _lead(text: str, max_words: int) -> str:
 
 def _opening_words(topic: Topic) -> str:
     """A name for a topic that the writer could not name."""
-    words = trim(max(topic.row.key, key=lambda s: topic.scores[s.position]).text).split()
-    return " ".join(words[:_LABEL_WORDS])[:60].rstrip(".,") + ("…" if len(words) > _LABEL_WORDS else "")
+    text = trim(max(topic.row.key, key=lambda s: topic.scores[s.position]).text)
+    opening = text[: 2 * _LABEL_WORDS] if is_chinese(text) else " ".join(text.split()[:_LABEL_WORDS])[:60]
+    return opening.rstrip(".,。，") + "…" * (opening != text)

@@ -21,6 +21,7 @@ _WORD_BUCKETS = 4096
 _PROMISE_CHANCE = 0.35
 _SERVICE_CHANCE = 0.6  # above a half, since a wrong role is worse than none
 _MAX_FOLLOW_UPS = 3
+_CHINESE_ROLES = {"客服": AGENT, "坐席": AGENT, "用户": CUSTOMER, "客户": CUSTOMER, "顾客": CUSTOMER}
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ class Cues:
         if "agent" not in self._known or len(conversation.speakers) != 2:
             return {}
         first, second = conversation.speakers
-        named = [speaker.strip().casefold() for speaker in (first, second)]
+        named = [_CHINESE_ROLES.get(name := speaker.strip().casefold(), name) for speaker in (first, second)]
         if set(named) == {AGENT, CUSTOMER}:
             return dict(zip((first, second), named, strict=True))
         signs = speaker_signs(conversation)

@@ -41,7 +41,7 @@ def _group_window(
     groups = [[i] for i in window.core if wanted[i]]
     inside = [i - window.start for (i,) in groups]
     links = net.sigmoid(window.structure.together[-1])[np.ix_(inside, inside)]
-    words = [len(window.embedded[i].words) for i in inside]
+    words = [window.embedded[i].size for i in inside]
     while len(groups) > 1:
         np.fill_diagonal(links, -1)
         keep, drop = divmod(int(links.argmax()), len(groups))
@@ -63,7 +63,7 @@ def _join_across_windows(
     net: Layers, groups: list[Group], windows: Sequence[Window], embedded: Sequence[Embedded]
 ) -> list[Group]:
     """Joins a topic that a window's edge cut, or that comes back later, by the likeness of its parts."""
-    sums = np.stack([sum(embedded[i].vector * np.log1p(len(embedded[i].words)) for i in group) for group in groups])
+    sums = np.stack([sum(embedded[i].vector * np.log1p(embedded[i].size) for i in group) for group in groups])
     centres = unit(sums)
     cosines = centres @ centres.T
     bonus = _CONTINUATION_BONUS * _continuations(net, groups, windows)

@@ -9,7 +9,7 @@ import ctranslate2
 import numpy as np
 
 from gistgrid.cores import usable_cores
-from gistgrid.engine.words import content_words
+from gistgrid.engine.words import content_words, matching_units
 from gistgrid.weights.checkpoint import Floats, read_tokenizer
 
 _MAX_TOKENS = 512
@@ -26,7 +26,8 @@ class Embedded:
     opening: Floats  # the first few tokens, where "also" or "about the" signals a new topic
     tokens: Floats  # (tokens, width)
     sentences: Floats  # (sentences, width)
-    words: frozenset[str]
+    words: frozenset[str]  # to match other texts by
+    size: int  # in distinct content words
 
 
 def unit(vectors: Floats) -> Floats:
@@ -61,6 +62,7 @@ class Embedder:
 
 
 def _pool(sentences: Sequence[str], sentence_of_token: list[int | None], states: Floats) -> Embedded:
+    words = content_words(text := " ".join(sentences))
     spoken = states[1:-1] if len(states) > 2 else states
     membership = np.array([[owner == i for owner in sentence_of_token] for i in range(len(sentences))], np.float32)
     return Embedded(
@@ -68,5 +70,6 @@ def _pool(sentences: Sequence[str], sentence_of_token: list[int | None], states:
         opening=unit(spoken[:_OPENING_TOKENS].mean(axis=0) - states.mean(axis=0)),
         tokens=unit(spoken),
         sentences=unit(membership @ states),
-        words=frozenset(content_words(" ".join(sentences))),
+        words=frozenset(words.union(matching_units(text))),
+        size=len(words),
     )

@@ -38,7 +38,7 @@ def passage_inputs(passages: Sequence[Passage], embedded: Sequence[Embedded]) ->
     distance = np.abs(index[:, None] - index)
     speakers = np.unique([p.speaker for p in passages], return_inverse=True)[1]
     turns = np.array([p.turn for p in passages])
-    sizes = np.array([len(e.words) for e in embedded])
+    sizes = np.array([e.size for e in embedded])
     shared = _shared_words(embedded)
 
     def strongest(values: Floats, first: int, last: int) -> Floats:

@@ -22,7 +22,7 @@ from gistgrid.weights.config import Thresholds
 _ADDS_SOMETHING = 0.3
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Part:
     """One summary to be: what the writer gets, and what to quote instead."""
 
@@ -57,6 +57,11 @@ class Outline:
     found: list[Topic]
     asides: dict[str, Part]  # of speakers with no cell in any found topic
     inferred_roles: dict[str, str]
+
+    @property
+    def parts(self) -> list[Part]:
+        topics = [*(asked.topic for asked in self.asked if asked.topic), *self.found]
+        return [*(part for topic in topics for part in topic.parts), *self.asides.values()]
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import groupby, islice, pairwise
 
+from gistgrid.engine.chinese import closed_up
 from gistgrid.engine.prompts import Scores, best_within
 from gistgrid.engine.sentences import Sentence
 from gistgrid.engine.words import content_words
@@ -17,20 +18,33 @@ _OPENING_BONUS = 0.15
 _FULL_POINT_WORDS = 4
 _STANDS_ALONE_WORDS = 6
 
-_HESITATION = re.compile(r"(?<!\S)(?:[Uu][mh]+|[Ee]rm*|[Hh]m+)[,.…]*(?: |$)|(?<=, )(?:you know|like), ")
-_OPENER = re.compile(r"^(?:(?:oh|ah|well|so|anyway|look|listen|now|and|okay so|ok so|right so), )+", re.IGNORECASE)
+_HESITATION = re.compile(
+    r"(?<!\S)(?:[Uu][mh]+|[Ee]rm*|[Hh]m+)[,.…]*(?: |$)|(?<=, )(?:you know|like), |"
+    r"(?<![^，])(?:[呃额]+|那个|就是说)[，、…]+"
+)
+_OPENER = re.compile(
+    r"^(?:(?:oh|ah|well|so|anyway|look|listen|now|and|okay so|ok so|right so), |[哦噢啊哎唉]+，)+", re.IGNORECASE
+)
 _ANSWER = re.compile(
     r"(?:yes|yeah|yep|yup|no|nope|nah|sure|not|neither|both|unfortunately|(?:i'm )?afraid not)\b|"
-    r"(?:i|you|we|it|they) (?:can|do|does|did|is|are|will|wo)(?:n?'t)?[,.]",
+    r"(?:i|you|we|it|they) (?:can|do|does|did|is|are|will|wo)(?:n?'t)?[,.]|"
+    r"(?:[不没]?(?:是|对|可以|能|行|会|用|要|有)|好|嗯+|没问题)[的了啊呀哦呢]*(?:[，。！ ]|$)",
     re.IGNORECASE,
 )
-_REFERS_BACK = re.compile(r"(?:it|its|that|thats|they|those|he|she|but|otherwise)\b", re.IGNORECASE)
+_REFERS_BACK = re.compile(
+    r"(?:it|its|that|thats|they|those|he|she|but|otherwise)\b|它|那样|这样|否则|不然", re.IGNORECASE
+)
 _CORRECTION = re.compile(
     r"\b(?:sorry|apologies|actually|i mean|i meant|my (?:mistake|bad)|make (?:that|it)|correction|scratch that|"
-    r"misread|misspoke|wrong|wait|hang on)\b|^no\b|, not\b",
+    r"misread|misspoke|wrong|wait|hang on)\b|^no\b|, not\b|"
+    r"不对|[说看记算写打搞弄]错|更正|口误|应该是|改成|不好意思|抱歉|等等|等一下",
     re.IGNORECASE,
 )
-_FIGURE = re.compile(r"\d|\b(?:mon|tues|wednes|thurs|fri|satur|sun)day\b", re.IGNORECASE)
+_FIGURE = re.compile(
+    r"\d|\b(?:mon|tues|wednes|thurs|fri|satur|sun)day\b|"
+    r"(?:周|星期|礼拜)[一二三四五六日天]|[一二两三四五六七八九十百千万][块元号点天]",
+    re.IGNORECASE,
+)
 
 
 def key_sentences(topic: Sequence[Sentence], scores: Scores, speaker: str) -> list[Sentence]:
@@ -103,15 +117,15 @@ def _join(chosen: Sequence[Sentence], conversation: Sequence[Sentence], shown: s
     for i, sentence in enumerate(chosen):
         if i and chosen[i - 1].position != sentence.position - 1:
             parts.append("…")
-        cue = _cue(sentence, conversation)
+        cue = cue_of(sentence, conversation)
         if cue and cue.position not in shown:
             shown.add(cue.position)
             parts.append(f"[{trim(cue.text)}]")
         parts.append(trim(sentence.text))
-    return " ".join(parts)
+    return closed_up(" ".join(parts))
 
 
-def _cue(sentence: Sentence, conversation: Sequence[Sentence]) -> Sentence | None:
+def cue_of(sentence: Sentence, conversation: Sequence[Sentence]) -> Sentence | None:
     """The other speaker's sentence that this one answers, if it means little without it."""
     start = sentence.position
     # "Oh. No." before the answer itself does not come between it and its question.

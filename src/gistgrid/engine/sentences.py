@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from gistgrid.conversation import Turn
+from gistgrid.engine import chinese
 
 MAX_SENTENCE_WORDS = 45
 MAX_PASSAGE_WORDS = 70
@@ -28,11 +29,12 @@ class Sentence:
 
     @property
     def length(self) -> int:
-        """In words, a very long one counting as several."""
-        return max(self.text.count(" ") + 1, len(self.text) // 10)
+        return length_of(self.text)
 
     @property
     def is_question(self) -> bool:
+        if chinese.is_chinese(self.text):
+            return chinese.is_question(self.text)
         return self.text.rstrip("\"'”’)!").endswith("?")
 
 
@@ -55,8 +57,15 @@ class Passage:
         return " ".join(sentence.text for sentence in self.sentences)
 
 
+def length_of(text: str) -> int:
+    """In words, a very long one counting as several, and eight Chinese characters as five."""
+    return max(text.count(" ") + 1, len(text) // 10, chinese.characters(text) * 5 // 8)
+
+
 def split_sentences(text: str) -> list[str]:
     """Every word of `text`, in order, in pieces of at most MAX_SENTENCE_WORDS."""
+    if chinese.is_chinese(text):
+        return chinese.split_sentences(text)
     pieces: list[list[str]] = []
     words: list[str] = []
     for word in _WORD.findall(text):

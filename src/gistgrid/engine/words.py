@@ -5,9 +5,12 @@ from functools import lru_cache
 
 import snowballstemmer
 
-HAN = "\u3400-\u9fff"
-# Chinese has no spaces, so each of its characters is a word.
+from gistgrid.engine import chinese
+from gistgrid.engine.chinese import HAN
+
+# Chinese has no spaces, so each of its characters is a token.
 _TOKEN = re.compile(rf"\d+(?:[.,:]\d+)*|[{HAN}]|[^\W\d_{HAN}]+(?:'[a-z]+)?")
+_CHINESE_RUN = re.compile(f"([{HAN}]+)")
 FUNCTION_WORDS = frozenset(
     """a about after again all also am an and any are as at be because been before being both but by can
     could did do does doing for from get got had has have having he her here hers him his how i if in into
@@ -31,9 +34,20 @@ def stem(word: str) -> str:
 
 def content_sequence(text: str) -> list[str]:
     """The stems of the words that are more than grammar."""
-    bare = ("not" if token.endswith("n't") else token.partition("'")[0] for token in tokens(text))
-    return [stem(word) for word in bare if word not in FUNCTION_WORDS]
+    words: list[str] = []
+    for i, run in enumerate(_CHINESE_RUN.split(text)):
+        if i % 2:
+            words += (word for word in chinese.words(run) if word not in chinese.FUNCTION_WORDS)
+        else:
+            bare = ("not" if token.endswith("n't") else token.partition("'")[0] for token in tokens(run))
+            words += (stem(word) for word in bare if word not in FUNCTION_WORDS)
+    return words
 
 
 def content_words(text: str) -> set[str]:
     return set(content_sequence(text))
+
+
+def matching_units(text: str) -> list[str]:
+    """As `content_sequence`, but Chinese by character, so that 退货 partly matches 退换货."""
+    return [unit for word in content_sequence(text) for unit in (word if chinese.characters(word) else [word])]

@@ -1,20 +1,17 @@
 """Scores summaries against references."""
 
-import re
 from collections.abc import Collection, Sequence
 
-from gistgrid.engine.words import HAN
+from gistgrid.engine.chinese import is_chinese
 from gistgrid.evaluation.measure import Measure
 from gistgrid.evaluation.overlap import bleu, rouge
 
 METRICS = ("rouge", "bleu", "bertscore", "moverscore")
-_CHINESE_CHARACTER = re.compile(f"[{HAN}]")
 
 
 def language_of_summaries(references: Sequence[str]) -> str:
-    """Chinese where its characters outnumber other words; any other language is scored as English is."""
-    text = " ".join(references)
-    return "zh" if len(_CHINESE_CHARACTER.findall(text)) > len(re.findall("[A-Za-z]+", text)) else "en"
+    """Any language but Chinese is scored as English is."""
+    return "zh" if is_chinese(" ".join(references)) else "en"
 
 
 def prepared(texts: Sequence[str], language: str) -> list[str]:

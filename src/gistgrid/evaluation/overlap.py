@@ -43,6 +43,12 @@ def rouge(
     return {name: Measure.mean([getattr(s[kind], part) for s in scores], signature) for name, kind in kinds.items()}
 
 
+def longest_common_f1(prediction: str, reference: str, language: str) -> float:
+    """ROUGE-L of one pair of sentences."""
+    tokenizer = _Characters() if language == "zh" else DefaultTokenizer(use_stemmer=True)
+    return float(RougeScorer(["rougeL"], tokenizer=tokenizer).score(reference, prediction)["rougeL"].fmeasure)
+
+
 def bleu(predictions: Sequence[str], references: Sequence[str], language: str) -> dict[str, Measure]:
     """NLTK's unsmoothed corpus BLEU-4, kept as each sample's counts so that it can be resampled."""
     split = _Characters().tokenize if language == "zh" else str.split

@@ -70,10 +70,15 @@ def _table(conversation: Conversation, grid: Grid) -> Table:
             for cell in wording.cells_under(row, grid.speakers)
         )
         table.add_row(_with_evidence(label, wording.evidence(row), "\n"), *cells)
-    # With only found topics, a speaker's summary is their column again.
-    if any(row.origin == "asked" for row in grid.topics):
+    if _adds_speaker_summaries(grid):
         table.add_row(_text("All topics", "italic"), *(_text(wording.shown(column)) for column in grid.speakers))
     return table
+
+
+def _adds_speaker_summaries(grid: Grid) -> bool:
+    """With only found topics, a speaker's summary is their column again."""
+    only_found = {row.origin for row in grid.topics} == {"found"}
+    return not only_found and any(column.summary for column in grid.speakers)
 
 
 def _entry(name: str, text: Text) -> Padding:
@@ -90,7 +95,7 @@ def _sections(conversation: Conversation, grid: Grid) -> list[RenderableType]:
         for name, cell in wording.headed_cells(row, grid.speakers):
             said = _with_evidence(_text(wording.shown(cell)), wording.cell_evidence(cell, conversation))
             parts.append(_entry(name, said))
-    if any(row.origin == "asked" for row in grid.topics) and any(column.summary for column in grid.speakers):
+    if _adds_speaker_summaries(grid):
         parts += ["", _text("All topics", "italic")]
         parts += [_entry(wording.heading(c), _text(wording.shown(c))) for c in grid.speakers if c.summary]
     return parts

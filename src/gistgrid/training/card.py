@@ -4,9 +4,10 @@ import os
 import platform
 from collections.abc import Mapping
 
+from gistgrid.engine.language import NAMES
 from gistgrid.training.job import Job
 from gistgrid.training.loop import Spent
-from gistgrid.training.recipe import GridRecipe, TopicRecipe
+from gistgrid.training.recipe import GridRecipe, Recipe, RoleRecipe, TopicRecipe
 from gistgrid.weights.config import Base, ModelConfig
 
 _SCORES = {
@@ -36,12 +37,17 @@ def grid_card(
             return kept
         return f"{spent[stage].steps:,} steps, {spent[stage].seconds / 60:.1f} minutes"
 
-    encoder, writer = _named(config.encoder), _named(config.writer)
-    checker = f"{len(data.verdicts):,} verdicts" if data.verdicts else kept
+    encoder, writing = _named(config.encoder), ""
+    method = "It extracts: it locates topics, selects key sentences, and turns them into reported speech by rules."
+    if config.writer:
+        method = "It locates topics, selects key sentences, rewrites them and checks the result."
+        writing = f"| Writer | {_named(config.writer)}, with LoRA | {trained('writer')} |\n"
+        writing += f"| Checker | none | {f'{len(data.verdicts):,} verdicts' if data.verdicts else kept} |\n"
     scores = "\n".join(f"| {label} | {scored[name]:.1f} |" for name, label in _SCORES.items() if name in scored)
     return f"""# {recipe.name}
 
-A gistgrid model for English. It locates topics, selects key sentences, rewrites them and checks the result.
+A gistgrid model for {NAMES[config.language]}.
+{method}
 This folder holds only what was trained; the base models are fetched on first use.
 
 ## Training
@@ -54,19 +60,16 @@ This folder holds only what was trained; the base models are fetched on first us
 |---|---|---|
 | Locator | {encoder}, frozen | {trained("locator")} |
 | Selector | the same | {trained("selector")} |
-| Writer | {writer}, with LoRA | {trained("writer")} |
-| Checker | none | {checker} |
-| Outcome, follow-ups, roles | the locator's | logistic regression where the data has enough labels, else {kept} |
-
+| Follow-ups, roles | the same | logistic regression where the data has enough labels, else {kept} |
+{writing}
 ## Data and licences
 
 {recipe.card.licences.strip() or "Not recorded."}
 
 ## Scores
 
-Out of 100. The checker's are cross-validated on its verdicts, and the rest are on the
-{len(data.validation):,} validation conversations. The thresholds were tuned on the same data, so new data will
-score lower.
+Out of 100, on the {len(data.validation):,} validation conversations. The thresholds were tuned on the same data, so new
+data will score lower.{" The checker's scores are cross-validated on its verdicts." * bool(writing)}
 
 | Measure | Score |
 |---|---|
@@ -78,7 +81,9 @@ score lower.
 """
 
 
-def system_card(recipe: TopicRecipe, job: Job, base: Base, lora_rank: int, samples: int, spent: Spent) -> str:
+def system_card(
+    recipe: TopicRecipe | RoleRecipe, job: Job, base: Base | None, lora_rank: int, samples: int, spent: Spent
+) -> str:
     stage = recipe.training
     return f"""# {recipe.name}
 
@@ -91,7 +96,7 @@ it needs gistgrid's `train` extra.
 
 | | |
 |---|---|
-| Base | {_named(base)}, {f"LoRA of rank {lora_rank}" if lora_rank else "every weight trained"} |
+| Base | {_named(base) if base else "none"}, {f"LoRA of rank {lora_rank}" if lora_rank else "every weight trained"} |
 | Data | {samples:,} samples from {len(job.data.training):,} labelled conversations, seed {recipe.seed} |
 | Budget | {spent.steps:,} steps of {stage.batch_size * stage.accumulation} samples, {spent.seconds / 60:.1f} minutes \
 on {_hardware(job)} |
@@ -111,7 +116,7 @@ def _hardware(job: Job) -> str:
     return f"{os.cpu_count()} {platform.machine()} cores" + (" and a GPU" if job.device == "cuda" else "")
 
 
-def _failures(recipe: GridRecipe | TopicRecipe) -> str:
+def _failures(recipe: Recipe) -> str:
     return "\n".join(f"- {failure}" for failure in recipe.card.known_failures) or "None are recorded."
 
 

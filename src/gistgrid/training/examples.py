@@ -21,6 +21,7 @@ class Example:
     items: list[Item]
     topics: list[list[Embedded]]  # each topic's wordings; one with no item is absent
     absent: list[Embedded]
+    estimated: bool = False  # the data did not name its topics' turns
 
     @property
     def passages(self) -> list[Passage]:
@@ -46,6 +47,7 @@ def embed_examples(conversations: Sequence[LabelledConversation], embedder: Embe
             [Item(p, next(embedded), frozenset(k for k, t in enumerate(c.topics) if p.turn in t.turns)) for p in own],
             [[wording[w] for w in topic.wordings] for topic in c.topics],
             [wording[w] for w in c.absent_topics],
+            any(topic.turns_estimated for topic in c.topics),
         )
         for c, own in zip(conversations, passages, strict=True)
     ]

@@ -14,6 +14,7 @@ from gistgrid.datasets.labelled import LabelledConversation
 from gistgrid.datasets.layouts import LAYOUT_HELP
 from gistgrid.engine.cues import Cues
 from gistgrid.engine.embedder import Embedder
+from gistgrid.engine.language import NAMES
 from gistgrid.errors import InputError
 from gistgrid.training.card import grid_card
 from gistgrid.training.checker import train_checker
@@ -23,7 +24,7 @@ from gistgrid.training.job import Job, Trained
 from gistgrid.training.layers import TrainableLayers
 from gistgrid.training.locator import train_locator, tune_locator
 from gistgrid.training.loop import Spent
-from gistgrid.training.recipe import GridRecipe
+from gistgrid.training.recipe import GridRecipe, WriterStage
 from gistgrid.training.selector import train_selector
 from gistgrid.training.writer import adapter_of, train_writer, writer_samples
 from gistgrid.weights import config as layout
@@ -36,20 +37,21 @@ log = logging.getLogger(__name__)
 # Thresholds tuned on fewer conversations would be worse than those of the model being fine-tuned.
 _MIN_TO_RETUNE = 30
 _MIN_OUTCOME_GAIN = 10  # points
+_UNTUNED = layout.Thresholds(occurs=0.5, passage=0.5, link=0.5)
 
 
 @dataclass
 class _Parts:
     """Filled in stage by stage. A part that has nothing to learn from stays as it is in `earlier`."""
 
-    earlier: Path
+    earlier: Path | None
     config: layout.ModelConfig
     weights: dict[str, Mapping[str, Floats]] = field(default_factory=dict)
     spent: dict[str, Spent] = field(default_factory=dict)
     scores: dict[str, float] = field(default_factory=dict)
 
     def keep(self, name: str, fits: bool, lacking: str) -> None:
-        if not fits:
+        if not fits or not self.earlier:
             raise InputError(f"the training data has no {lacking}. {LAYOUT_HELP}")
         log.info("The data has no %s, so the %s of %s is kept.", lacking, Path(name).stem, self.earlier.name)
         self.weights[name] = read_tensors(self.earlier / name)
@@ -61,49 +63,66 @@ class _Parts:
 
 
 def train_grid_model(recipe: GridRecipe, job: Job) -> Trained:
-    if job.data.language != "en":
-        raise InputError(f"{recipe.name} learns English, and the data looks like language {job.data.language!r}")
+    if job.data.language != recipe.language:
+        raise InputError(
+            f"{recipe.name} learns {NAMES[recipe.language]}, and the data looks like language {job.data.language!r}"
+        )
     training, validation = (_with_topics(c, recipe.seed) for c in (job.data.training, job.data.validation))
-    earlier = job.start or layout.find_model("default")
-    known = layout.read_config_as(layout.ModelConfig, earlier)
-    encoder, writer = (known.encoder, known.writer) if job.start else (recipe.locator.encoder, recipe.writer.base)
-    parts = _Parts(
-        earlier, layout.ModelConfig(name=recipe.name, encoder=encoder, writer=writer, thresholds=known.thresholds)
+    earlier = job.start or layout.default_for(recipe.language)
+    known = layout.read_config_as(layout.ModelConfig, earlier) if earlier else None
+    if known and known.language != recipe.language:
+        raise InputError(f"{known.name} reads {NAMES[known.language]}, so {recipe.name} cannot start from it")
+    inherited = known if job.start else None
+    config = layout.ModelConfig(
+        name=recipe.name,
+        language=recipe.language,
+        encoder=inherited.encoder if inherited else recipe.locator.encoder,
+        writer=inherited.writer if inherited else recipe.writer and recipe.writer.base,
+        thresholds=known.thresholds if known else _UNTUNED,
+        notice=recipe.card.notice,
     )
-    writer_base = fetch_base(writer)  # a failed download should not cost an hour
-    if job.data.verdicts:
+    parts = _Parts(earlier, config)
+    writer_base = config.writer and fetch_base(config.writer)  # a failed download should not cost an hour
+    if recipe.checker and job.data.verdicts:
         parts.weights[layout.CHECKER], thresholds, parts.scores = train_checker(
             job.data.verdicts, recipe.checker.max_wrong_share
         )
         parts.set_thresholds(thresholds)
-    else:
+    elif recipe.checker:
         parts.keep(layout.CHECKER, True, "verdicts")
     # These arrays are so small that NumPy's and torch's threads would only get in each other's way.
     with threadpool_limits(1):
-        _encoder_stages(recipe, job, training, validation, parts, same_encoder=encoder == known.encoder)
-
-    seen = [c for c in training if not is_kept_from_writer(c)] or training
-    if samples := writer_samples(seen, recipe.writer.supported_share):
-        log.info("Training the writer on %d summaries.", len(samples))
+        _encoder_stages(recipe, job, training, validation, parts, bool(known and known.encoder == config.encoder))
+    if recipe.writer and writer_base:
         torch.manual_seed(recipe.seed)
-        model, parts.spent["writer"] = train_writer(
-            samples,
-            writer_samples(validation, recipe.writer.supported_share),
-            recipe.writer,
-            writer_base,
-            _start(job, layout.WRITER),
-            job.checkpoint("writer", recipe.writer, recipe.seed),
-            job.device,
-        )
-        parts.weights[layout.WRITER] = adapter_of(model)
-    else:
-        parts.keep(layout.WRITER, writer == known.writer, "summaries")
+        checkpoint = job.checkpoint("writer", recipe.writer, recipe.seed)
+        if trained := _writer_stage(recipe.writer, writer_base, checkpoint, job, training, validation):
+            parts.weights[layout.WRITER], parts.spent["writer"] = trained
+        else:
+            parts.keep(layout.WRITER, bool(known and known.writer == config.writer), "summaries")
 
     def saver(weights: Mapping[str, Floats]) -> Callable[[Path], None]:
         return lambda path: write_tensors(weights, path)
 
     card = grid_card(recipe, job, parts.config, parts.spent, parts.scores)
     return Trained(parts.config, card, {name: saver(weights) for name, weights in parts.weights.items()})
+
+
+def _writer_stage(
+    stage: WriterStage,
+    base: Path,
+    checkpoint: Path,
+    job: Job,
+    training: Sequence[LabelledConversation],
+    validation: Sequence[LabelledConversation],
+) -> tuple[Mapping[str, Floats], Spent] | None:
+    seen = [c for c in training if not is_kept_from_writer(c)] or training
+    if not (samples := writer_samples(seen, stage.supported_share)):
+        return None
+    log.info("Training the writer on %d summaries.", len(samples))
+    held_out = writer_samples(validation, stage.supported_share)
+    model, spent = train_writer(samples, held_out, stage, base, _start(job, layout.WRITER), checkpoint, job.device)
+    return adapter_of(model), spent
 
 
 def is_kept_from_writer(conversation: LabelledConversation) -> bool:
@@ -155,7 +174,8 @@ def _encoder_stages(
     else:
         parts.keep(layout.SELECTOR, same_encoder, "summaries")
 
-    known = read_tensors(parts.earlier / layout.CUES) if same_encoder and (parts.earlier / layout.CUES).exists() else {}
+    earlier = parts.earlier / layout.CUES if parts.earlier and same_encoder else None
+    known = read_tensors(earlier) if earlier and earlier.exists() else {}
     cues = known | train_cues(list(zip(training, examples, strict=True)))
     scored = list(zip(validation, held_out, strict=True))
     parts.scores |= scores | score_cues(Cues(cues), locator.frozen(), parts.config.thresholds, scored)

@@ -31,17 +31,20 @@ def train_locator(
     net: TrainableLayers, examples: Sequence[Example], stage: Stage, checkpoint: Path, device: str
 ) -> Spent:
     seed = torch.initial_seed()
-    _loss(net, _rearranged(examples, random.Random(seed)), random.Random(seed))
+    # Estimated turns are often wrong, so however many there are, they get only half of the draws.
+    pools = [pool for estimated in (False, True) if (pool := [e for e in examples if e.estimated == estimated])]
+    _loss(net, _rearranged(pools, random.Random(seed)), random.Random(seed))
 
     def loss_of(step: int) -> Tensor:
         rng = random.Random(f"{seed} {step}")
-        return torch.stack([_loss(net, _rearranged(examples, rng), rng) for _ in range(_BATCH_CONVERSATIONS)]).mean()
+        return torch.stack([_loss(net, _rearranged(pools, rng), rng) for _ in range(_BATCH_CONVERSATIONS)]).mean()
 
     stage = stage.for_samples(len(examples), _BATCH_CONVERSATIONS)
     return fit(Task(net.module, loss_of, count(), stays_on_cpu=True), stage, checkpoint, device)
 
 
-def _rearranged(examples: Sequence[Example], rng: random.Random) -> Example:
+def _rearranged(pools: Sequence[Sequence[Example]], rng: random.Random) -> Example:
+    examples = rng.choice(pools) if len(pools) > 1 else pools[0]
     example, draw = rng.choice(examples), rng.random()
     if draw < 0.18:
         example = without_a_topic(example, rng)
@@ -54,7 +57,8 @@ def _rearranged(examples: Sequence[Example], rng: random.Random) -> Example:
     elif draw < 0.62:
         example = mixed(example, rng.choice(examples), rng, longest_run=30)
     start = rng.randint(0, max(len(example.items) - WINDOW_PASSAGES, 0))
-    strangers = [rng.choice(rng.choice(examples).topics)[0]]
+    stranger = rng.choice(rng.choice(examples).topics)[0]
+    strangers = [] if any(stranger is wording for _, wording in _wordings(example)) else [stranger]
     return replace(example, items=example.items[start : start + WINDOW_PASSAGES], absent=example.absent + strangers)
 
 

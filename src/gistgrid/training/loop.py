@@ -15,6 +15,7 @@ import torch
 from accelerate import Accelerator
 from accelerate.utils import DistributedDataParallelKwargs, broadcast_object_list, gather_object
 from torch import Tensor, nn
+from torch.optim import Optimizer
 
 from gistgrid.errors import GistgridError
 from gistgrid.files import replacing
@@ -48,6 +49,8 @@ class Task(Generic[Batch]):
     dropout: bool = True
     bf16: bool = False  # where the hardware has it
     stays_on_cpu: bool = False  # too small to gain from a GPU
+    rate_share: Callable[[str], float] | None = None  # a weight's name -> its share of the learning rate
+    earlier_steps: int = 0  # of a schedule that goes on from another task
 
 
 @dataclass
@@ -74,7 +77,7 @@ class _Objective(nn.Module):
 
 
 def fit(task: Task[Batch], stage: Stage, checkpoint: Path, device: str = "cpu") -> Spent:
-    """Trains until the steps or the minutes run out; the learning rate reaches zero with whichever is first.
+    """Trains until the steps or the minutes run out.
 
     With validation batches, the model ends as the checkpoint that had the lowest loss on them.
     """
@@ -82,7 +85,7 @@ def fit(task: Task[Batch], stage: Stage, checkpoint: Path, device: str = "cpu") 
     apart = task.stays_on_cpu and device != "cpu"  # each process then trains a copy of its own
     task.model.to("cpu" if apart else accelerator.device)
     trained = {name: weight for name, weight in task.model.named_parameters() if weight.requires_grad}
-    optimizer = torch.optim.AdamW(trained.values(), weight_decay=stage.weight_decay, fused=True)
+    optimizer = _optimizer(trained, stage, task.rate_share)
     state, seed = _State(), torch.initial_seed()
     if checkpoint.exists():
         saved = torch.load(checkpoint, weights_only=True, map_location="cpu")
@@ -119,8 +122,8 @@ def fit(task: Task[Batch], stage: Stage, checkpoint: Path, device: str = "cpu") 
     remaining: Iterator[Batch] = islice(task.batches, state.step * width, None)
     started, due, losses = monotonic() - state.seconds, state.seconds + _SAVE_SECONDS, []
     while progress() < 1:
-        warmth = min(1, (progress() + 1 / stage.steps) / stage.warm_up_share) if stage.warm_up_share else 1
-        optimizer.param_groups[0]["lr"] = stage.learning_rate * warmth * (1 - progress())
+        for group in optimizer.param_groups:
+            group["lr"] = group["share"] * stage.rate_at(task.earlier_steps + state.step + 1, progress())
         objective.train(task.dropout)
         for place, batch in list(enumerate(islice(remaining, width)))[
             accelerator.process_index :: accelerator.num_processes
@@ -148,6 +151,16 @@ def fit(task: Task[Batch], stage: Stage, checkpoint: Path, device: str = "cpu") 
     task.model.load_state_dict(state.best_weights, strict=False)
     task.model.eval()
     return Spent(state.step, state.seconds, state.best_step, state.best_loss)
+
+
+def _optimizer(trained: dict[str, nn.Parameter], stage: Stage, share_of: Callable[[str], float] | None) -> Optimizer:
+    by_share: dict[float, list[nn.Parameter]] = {}
+    for name, weight in trained.items():
+        by_share.setdefault(share_of(name) if share_of else 1.0, []).append(weight)
+    groups = [{"params": weights, "share": share} for share, weights in by_share.items()]
+    if stage.optimizer == "adagrad":
+        return torch.optim.Adagrad(groups, weight_decay=stage.weight_decay, initial_accumulator_value=0.1)
+    return torch.optim.AdamW(groups, weight_decay=stage.weight_decay, fused=True)
 
 
 def accelerator_on(device: str) -> Accelerator:

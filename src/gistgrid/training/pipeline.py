@@ -9,7 +9,7 @@ from gistgrid.datasets.splits import TrainingData
 from gistgrid.errors import GistgridError, InputError
 from gistgrid.training.job import Job, Trained
 from gistgrid.training.loop import accelerator_on
-from gistgrid.training.recipe import GridRecipe, Recipe
+from gistgrid.training.recipe import GridRecipe, Recipe, RoleRecipe
 from gistgrid.weights import config as layout
 
 log = logging.getLogger(__name__)
@@ -45,6 +45,10 @@ def _train(recipe: Recipe, job: Job) -> Trained:
         from gistgrid.training.grid import train_grid_model
 
         return train_grid_model(recipe, job)
+    if isinstance(recipe, RoleRecipe):
+        from gistgrid.training.role import train_role_system
+
+        return train_role_system(recipe, job)
     from gistgrid.training.topic import train_topic_system
 
     return train_topic_system(recipe, job)

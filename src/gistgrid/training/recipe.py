@@ -6,14 +6,22 @@ from math import inf
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
 
 from gistgrid.errors import InputError, describe_invalid
-from gistgrid.weights.config import Base, Config, TopicSystem
+from gistgrid.weights.config import Base, Config, RoleSystem, TopicSystem
 
 _BUNDLED = Path(__file__).parent.parent / "recipes"
 # Tables that override the rest of their file where they apply, the later over the earlier.
-_OVERRIDES = ("zh", "small", "from")
+_OVERRIDES = ("zh", "mc", "small", "from")
 
 Table = dict[str, Any]
 
@@ -25,11 +33,23 @@ class Stage(Config, frozen=True):
     epochs: PositiveFloat | None = None
     max_minutes: PositiveFloat = inf
     learning_rate: PositiveFloat
-    warm_up_share: float = Field(default=0.03, ge=0, lt=1)
+    optimizer: Literal["adamw", "adagrad"] = "adamw"
+    schedule: Literal["linear", "constant", "inverse-root"] = "linear"
+    warm_up_share: float = Field(default=0.03, ge=0, lt=1)  # of the linear schedule
+    warm_up_steps: PositiveInt = 1000  # of the inverse-root one
     weight_decay: NonNegativeFloat = 0.0
     max_gradient_norm: PositiveFloat = 1.0
     accumulation: PositiveInt = 1  # batches in a step, over all processes
     validate_every: PositiveInt = 400  # steps
+
+    def rate_at(self, step: int, progress: float) -> float:
+        """`step` counts from 1. The linear rate reaches zero with the steps or the minutes, whichever end first."""
+        if self.schedule == "constant":
+            return self.learning_rate
+        if self.schedule == "inverse-root":
+            return float(self.learning_rate * min(step**-0.5, step * self.warm_up_steps**-1.5))
+        warmth = min(1, (progress + 1 / self.steps) / self.warm_up_share) if self.warm_up_share else 1
+        return self.learning_rate * warmth * (1 - progress)
 
     def for_samples(self, samples: int, batch_size: int) -> Self:
         """The stage with its epochs turned into steps."""
@@ -60,15 +80,25 @@ class SystemStage(Stage, frozen=True):
     steps: PositiveInt = 10**9
     batch_size: PositiveInt
     dropout: bool = True
+    max_validation_samples: PositiveInt | None = None
+
+
+class TopicStage(SystemStage, frozen=True):
     # A small budget goes further on short dialogues: this many tokens, or as many more as it takes to fill the run.
     preferred_tokens: PositiveInt | None = None
-    max_validation_samples: PositiveInt | None = None
+
+
+class RoleStage(SystemStage, frozen=True):
+    plain_share: float = Field(default=0.0, ge=0, lt=1)  # of the budget: a first phase with no coverage or divergence
+    encoder_rate_share: PositiveFloat = 1.0
+    word_vectors: str | None = None  # PGN's, in word2vec's text format
 
 
 class CardNotes(Config, frozen=True):
     """What the model card says that a run cannot measure."""
 
     licences: str = ""
+    notice: str = ""  # the model shows it whenever it is loaded
     known_failures: tuple[str, ...] = ()
 
 
@@ -91,18 +121,31 @@ class GridRecipe(_Recipe, frozen=True):
     kind: Literal["grid"] = "grid"
     locator: LocatorStage
     selector: Stage
-    writer: WriterStage
-    checker: CheckerStage
+    language: Literal["en", "zh"] = "en"
+    writer: WriterStage | None = None
+    checker: CheckerStage | None = None
+
+    @model_validator(mode="after")
+    def _writer_fits_language(self) -> Self:
+        if not (self.writer is None) == (self.checker is None) == (self.language == "zh"):
+            raise ValueError("English needs a writer and a checker, and Chinese, which is extracted, takes neither")
+        return self
 
 
 class TopicRecipe(_Recipe, frozen=True):
     kind: Literal["topic"]
     system: TopicSystem
-    training: SystemStage
+    training: TopicStage
 
 
-Recipe = GridRecipe | TopicRecipe
-_KINDS: dict[str, type[Recipe]] = {"grid": GridRecipe, "topic": TopicRecipe}
+class RoleRecipe(_Recipe, frozen=True):
+    kind: Literal["role"]
+    system: RoleSystem
+    training: RoleStage
+
+
+Recipe = GridRecipe | TopicRecipe | RoleRecipe
+_KINDS: dict[str, type[Recipe]] = {"grid": GridRecipe, "topic": TopicRecipe, "role": RoleRecipe}
 
 
 def read_recipe(recipe: str, overrides: Collection[str] = ()) -> Recipe:

@@ -13,7 +13,7 @@ from gistgrid.datasets.labelled import LabelledConversation
 from gistgrid.engine.network import rate_sentences
 from gistgrid.engine.selector import sentence_inputs
 from gistgrid.engine.sentences import Sentence, sentences_of
-from gistgrid.engine.words import content_words
+from gistgrid.engine.words import matching_units
 from gistgrid.training.examples import Example
 from gistgrid.training.layers import TrainableLayers
 from gistgrid.training.loop import Spent, Task, fit
@@ -25,10 +25,10 @@ _MAX_KEY_SENTENCES = 3
 
 def covering_sentences(own: Sequence[Sentence], summary: str) -> list[Sentence]:
     """Greedily, the speaker's sentences whose words best match the summary's, by F1."""
-    wanted = content_words(summary)
+    wanted, units = set(matching_units(summary)), {s: matching_units(s.text) for s in own}
 
     def match(chosen: Sequence[Sentence]) -> float:
-        words = content_words(" ".join(s.text for s in chosen))
+        words = {unit for s in chosen for unit in units[s]}
         return len(words & wanted) / (len(words) + len(wanted) + 1)
 
     chosen: list[Sentence] = []

@@ -20,7 +20,7 @@ from gistgrid.systems.topic.network import TopicNetwork
 from gistgrid.training.card import system_card
 from gistgrid.training.job import Job, Trained
 from gistgrid.training.loop import Task, fit, shuffled_batches
-from gistgrid.training.recipe import SystemStage, TopicRecipe
+from gistgrid.training.recipe import TopicRecipe, TopicStage
 from gistgrid.weights import config as layout
 from gistgrid.weights.config import TopicSystem
 
@@ -134,7 +134,7 @@ def _topics(conversation: LabelledConversation, system: TopicSystem) -> Iterator
         yield LabelledTopic(label=ALL_TOPIC, summary=conversation.summary, turns=list(range(len(conversation.turns))))
 
 
-def _shortest(lessons: list[Lesson], stage: SystemStage, needed: float) -> list[Lesson]:
+def _shortest(lessons: list[Lesson], stage: TopicStage, needed: float) -> list[Lesson]:
     if not stage.preferred_tokens:
         return lessons
     lengths = sorted(lesson.tokens for lesson in lessons)

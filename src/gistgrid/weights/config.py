@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Literal, Self, TypeVar
 
-from pydantic import BaseModel, NonNegativeFloat, NonNegativeInt, PositiveInt, ValidationError, model_validator
+from pydantic import BaseModel, Field, NonNegativeFloat, NonNegativeInt, PositiveInt, ValidationError, model_validator
 
 from gistgrid.errors import ModelError, describe_invalid
 
@@ -23,6 +23,7 @@ PREPARED = "prepared"  # converted base models, put there by `gistgrid fetch`
 
 _BUNDLED = Path(__file__).parent.parent / "models"
 DEFAULT_MODEL = "default-en"
+CHINESE = "default-zh"  # a model in a folder of this name, inside another, takes over its Chinese conversations
 
 
 class Config(BaseModel, frozen=True, extra="forbid"):
@@ -40,7 +41,7 @@ class Thresholds(Config, frozen=True):
     occurs: float  # an asked topic is discussed
     passage: float  # a passage belongs to it
     link: float  # two groups of passages are one found topic
-    faithful: float  # a written summary is shown
+    faithful: float = 1.0  # a written summary is shown
     # No summary of a longer source is likely to pass the check, so the style "auto" does not write one.
     checkable_words: int | None = None
 
@@ -56,11 +57,18 @@ class ModelConfig(Config, frozen=True):
     format: int = FORMAT_VERSION
     kind: Literal["grid"] = "grid"
     name: str
-    language: Literal["en"] = "en"
+    language: Literal["en", "zh"] = "en"
     encoder: Base
-    writer: Base
+    writer: Base | None = None
     thresholds: Thresholds
     outcomes: OutcomeScores | None = None
+    notice: str = ""  # shown whenever the model is loaded
+
+    @model_validator(mode="after")
+    def _writer_fits_language(self) -> Self:
+        if (self.writer is None) != (self.language == "zh"):
+            raise ValueError("an English model needs a writer, and a Chinese one, which extracts, takes none")
+        return self
 
 
 class TopicSystem(Config, frozen=True):
@@ -106,9 +114,71 @@ class TopicModelConfig(Config, frozen=True):
     outcomes: None = None
 
 
-AnyConfig = ModelConfig | TopicModelConfig
+class RoleSystem(Config, frozen=True):
+    """One of the role paper's systems, or the same interactions on BART."""
+
+    backbone: Literal["pgn", "bert", "bart"]
+    variant: Literal["single", "multi", "cross", "self", "both"]
+    roles: tuple[str, ...] = Field(default=("customer", "agent"), min_length=2)
+    role_weights: tuple[NonNegativeFloat, ...] | None = None  # of each role's loss; else equal
+    divergence_weight: NonNegativeFloat = 0.0
+    label_smoothing: float = Field(default=0.0, ge=0, lt=1)
+    max_input_tokens: PositiveInt = 512
+    max_output_tokens: PositiveInt = 200
+    min_output_tokens: NonNegativeInt = 15
+    beams: PositiveInt = 5
+    no_repeat_ngram: NonNegativeInt = 0
+    # PGN
+    vocabulary_size: PositiveInt = 10_000
+    embedding_width: PositiveInt = 200
+    width: PositiveInt = 256
+    coverage: bool = False
+    # BERTAbs and BART
+    base: Base | None = None
+    # BERTAbs
+    encoder_layers: PositiveInt | None = None  # keeps only the lowest
+    decoder_layers: PositiveInt = 6
+    heads: PositiveInt = 8
+    feed_forward_width: PositiveInt = 2048
+    dropout: float = Field(default=0.2, ge=0, lt=1)
+    # BART
+    lora_rank: NonNegativeInt = 0  # 0 trains every weight
+
+    @property
+    def cross(self) -> bool:
+        return self.variant in ("cross", "both")
+
+    @property
+    def role_attention(self) -> bool:
+        return self.variant in ("self", "both")
+
+    @property
+    def weights(self) -> tuple[float, ...]:
+        return self.role_weights or (1 / len(self.roles),) * len(self.roles)
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Self:
+        if len({role.casefold() for role in self.roles}) != len(self.roles) or len(self.weights) != len(self.roles):
+            raise ValueError("roles must differ from each other, and role_weights must have one weight for each")
+        if (self.base is None) != (self.backbone == "pgn"):
+            raise ValueError("bert and bart need a base, and pgn takes none")
+        if (self.coverage and self.backbone != "pgn") or (self.lora_rank and self.backbone != "bart"):
+            raise ValueError("only pgn has coverage, and only bart has a lora_rank")
+        return self
+
+
+class RoleModelConfig(Config, frozen=True):
+    format: int = FORMAT_VERSION
+    kind: Literal["role"] = "role"
+    name: str
+    language: Literal["en", "zh"]
+    system: RoleSystem
+    outcomes: None = None
+
+
+AnyConfig = ModelConfig | TopicModelConfig | RoleModelConfig
 Kind = TypeVar("Kind", bound=AnyConfig)
-_KINDS: dict[str, type[AnyConfig]] = {"grid": ModelConfig, "topic": TopicModelConfig}
+_KINDS: dict[str, type[AnyConfig]] = {"grid": ModelConfig, "topic": TopicModelConfig, "role": RoleModelConfig}
 
 
 def find_model(model: str) -> Path:
@@ -122,10 +192,21 @@ def find_model(model: str) -> Path:
     return Path(model)
 
 
-def fingerprint(folder: Path) -> str:
-    """Changes with the model's config or weights, and not with where the folder is."""
+def default_for(language: str) -> Path | None:
+    folder = _BUNDLED / f"default-{language}"
+    return folder if (folder / CONFIG).is_file() else None
+
+
+def chinese_companion(model: str) -> Path | None:
+    """The folder of the model that reads Chinese conversations in this one's place."""
+    folder = (_BUNDLED if model == "default" else find_model(model)) / CHINESE
+    return folder if (folder / CONFIG).is_file() else None
+
+
+def fingerprint(*folders: Path | None) -> str:
+    """Changes with the models' configs or weights, and not with where the folders are."""
     digest = hashlib.sha256()
-    for path in [folder / CONFIG, *sorted(folder.glob("*.safetensors"))]:
+    for path in (p for f in filter(None, folders) for p in [f / CONFIG, *sorted(f.glob("*.safetensors"))]):
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()[:16]

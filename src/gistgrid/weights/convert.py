@@ -22,11 +22,14 @@ def convert(checkpoint: Checkpoint, folder: Path) -> None:
 
 
 def _set_int8(spec: Any, weight: Floats) -> None:
-    """Quantized at once: the spec would do it last, holding the whole model in float32 until then."""
-    largest = np.abs(weight).max(axis=1)
+    """Quantized at once: the spec would do it last, holding the whole model in float32 until then.
+
+    `weight` is overwritten, since a multilingual vocabulary's is 400 MB.
+    """
+    largest = np.maximum(weight.max(axis=1), -weight.min(axis=1))
     spec.weight_scale = (127 / np.where(largest > 1e-20, largest, 127)).astype(np.float32)
-    scaled = weight * spec.weight_scale[:, None]
-    spec.weight = np.rint(scaled, out=scaled).astype(np.int8)
+    weight *= spec.weight_scale[:, None]
+    spec.weight = np.rint(weight, out=weight).astype(np.int8)
 
 
 def _set_linear(spec: Any, checkpoint: Checkpoint, *layers: str, bias: bool = False) -> None:

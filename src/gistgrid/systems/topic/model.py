@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import torch
 
@@ -14,6 +13,7 @@ from gistgrid.errors import InputError
 from gistgrid.grid import Column, Grid, Row
 from gistgrid.request import Request
 from gistgrid.systems.pretrained import load_trained, merge_adapters
+from gistgrid.systems.results import bare_grid, common_warnings, written
 from gistgrid.systems.topic.inputs import ALL_TOPIC, NO_TURN, Source, Template
 from gistgrid.systems.topic.losses import mean_attention
 from gistgrid.systems.topic.network import TopicNetwork
@@ -67,7 +67,7 @@ class TopicModel:
         wanted += [(i, ALL_TOPIC) for i in open_ended if self._writes_overall]
         readings = {(i, label): self._reading(conversations[i], label) for i, label in wanted}
         texts = self._write(list(readings.values())) if self._system.summary_weight else [""] * len(readings)
-        written = dict(zip(readings, texts, strict=True))
+        summaries = dict(zip(readings, texts, strict=True))
         grids = []
         for i, conversation in enumerate(conversations):
             language = detect_language(conversation.turns)
@@ -79,22 +79,15 @@ class TopicModel:
                     status="discussed",
                     turns=(turns := readings[i, label].turns),
                     start=conversation.turns[turns[0]].start if turns else None,
-                    **_summary(written[i, label]),
+                    **written(summaries[i, label]),
                 )
                 for label in labels[i]
             ]
-            grids.append(
-                Grid(
-                    **conversation.model_dump(include={"id", "started_at", "metadata"}),
-                    source=conversation.source,
-                    language=language,
-                    model=self.config.name,
-                    warnings=[*conversation.warnings, *self._warnings(request, language, bool(asked[i]), sources)],
-                    speakers=[Column(speaker=c, role=r) for c, r in request.roles_for(conversation).items()],
-                    topics=rows,
-                    **_summary(written.get((i, ALL_TOPIC), "") if self._writes_overall else ""),
-                )
-            )
+            warnings = self._warnings(request, language, bool(asked[i]), sources)
+            columns = [Column(speaker=c, role=r) for c, r in request.roles_for(conversation).items()]
+            overall = written(summaries.get((i, ALL_TOPIC), "") if self._writes_overall else "")
+            grid = bare_grid(conversation, self.config.name, language, warnings)
+            grids.append(grid.model_copy(update={"speakers": columns, "topics": rows, **overall}))
         return grids
 
     def name_topics(self, conversations: Sequence[Conversation]) -> list[list[str]]:
@@ -146,24 +139,9 @@ class TopicModel:
         return list(map(self._template.text, search_in_torch(network, self._system, self._template, sources, labels)))
 
     def _warnings(self, request: Request, language: str, asked: bool, sources: Sequence[Source]) -> list[str]:
-        name, warnings = self.config.name, []
-        if language != self.config.language:
-            warnings.append(
-                f"this looks like language {language!r}, and {name} was trained on {self.config.language!r}"
-            )
-        if cuts := [source.cut_at for source in sources if source.cut_at is not None]:
-            warnings.append(
-                f"{name} reads {self._system.max_input_tokens:,} tokens, so it missed what is said from turn "
-                f"{min(cuts)} on. Split the conversation, or use the default model."
-            )
+        name, warnings = self.config.name, common_warnings(self.config, request, language, (s.cut_at for s in sources))
         if asked:
             warnings.append(f"{name} takes every asked topic as discussed, and its summaries are not checked")
-        if request.style == "quoted":
-            warnings.append(f"{name} cannot quote, so its summaries are written")
         if request.discover and not self._system.identification_weight:
             warnings.append(f"{name} was not trained to find topics")
         return warnings
-
-
-def _summary(text: str) -> dict[str, Any]:
-    return {"summary": text, "style": "written"} if text else {}

@@ -1,0 +1,85 @@
+"""English summaries: the writer drafts them, and those that pass the check are shown."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+
+from gistgrid.engine.checker import faithfulness
+from gistgrid.engine.compose import Wording, found_to_show, speaker_parts
+from gistgrid.engine.facts import keeps_rules, unsupported_facts
+from gistgrid.engine.network import Layers
+from gistgrid.engine.outline import Outline
+from gistgrid.engine.writer import Brief, Draft, Writer
+from gistgrid.grid import Style
+from gistgrid.request import Request
+from gistgrid.weights.config import Thresholds
+
+
+class Drafter:
+    def __init__(self, load_writer: Callable[[], Writer], checker: Layers, thresholds: Thresholds) -> None:
+        self._load_writer, self._checker, self._thresholds = load_writer, checker, thresholds
+
+    @cached_property
+    def writer(self) -> Writer:
+        """Loaded on first use, which quoting asked topics never comes to."""
+        return self._load_writer()
+
+    def word(self, outlines: Sequence[Outline], request: Request) -> Wording:
+        drafts, written = self._write(outlines, request)
+        rows = (topic.row for outline in outlines for topic in found_to_show(outline, request))
+        return Wording(
+            {part: written[part.brief] for outline in outlines for part in outline.parts if part.brief in written},
+            {row: _label(row.brief, drafts[row.brief]) for row in rows},
+        )
+
+    def _write(
+        self, outlines: Sequence[Outline], request: Request
+    ) -> tuple[dict[Brief, list[Draft]], dict[Brief, str]]:
+        """The drafts, and the summaries to show. Nothing is written that cannot be shown."""
+        found = [topic for outline in outlines for topic in found_to_show(outline, request)]
+        shown = [*(a.topic for outline in outlines for a in outline.asked if a.topic), *found]
+        wanted = [part.brief for topic in shown for part in topic.parts if self._may_show(part.brief, request.style)]
+        joined = [briefs for outline in outlines for briefs in _joined_summaries(outline)]
+        joined = [briefs for briefs in joined if all(self._may_show(brief, request.style) for brief in briefs)]
+        if request.style == "written":
+            wanted += [brief for briefs in joined for brief in briefs]
+        drafts: dict[Brief, list[Draft]] = {}
+        written: dict[Brief, str] = {}
+        while True:
+            # One failed part makes a joined summary quoted, so its next part waits for the verdict on those before.
+            alive = (briefs for briefs in joined if all(b in written or b not in drafts for b in briefs))
+            wanted += [brief for briefs in alive if (brief := next((b for b in briefs if b not in drafts), None))]
+            if not wanted:
+                break
+            new = self.writer.write(wanted)
+            drafts, written, wanted = drafts | new, written | self._choose(new, request.style), []
+        unnamed = [topic.row.brief for topic in found if topic.row.brief not in drafts]
+        return drafts | (self.writer.name(unnamed) if unnamed else {}), written
+
+    def _may_show(self, brief: Brief, style: Style) -> bool:
+        limit = self._thresholds.checkable_words
+        return style == "written" or (style == "auto" and (limit is None or brief.words <= limit))
+
+    def _choose(self, drafts: Mapping[Brief, list[Draft]], style: Style) -> dict[Brief, str]:
+        """The written summary to show for each brief that has one."""
+        chosen = {}
+        for brief, own in drafts.items():
+            lawful = [draft for draft in own if keeps_rules(draft, brief)]
+            if style == "written":
+                shown = iter(lawful or [draft for draft in own if draft.text])
+            else:
+                # Only the likeliest: each further try is a further chance for the checker to err.
+                shown = (d for d in lawful[:1] if faithfulness(self._checker, d, brief) >= self._thresholds.faithful)
+            if draft := next(shown, None):
+                chosen[brief] = draft.text
+        return chosen
+
+
+def _joined_summaries(outline: Outline) -> list[list[Brief]]:
+    """The parts of the overall summary, and of each speaker's."""
+    speakers = dict.fromkeys(s.speaker for s in outline.sentences)
+    columns = ([part.brief for part in speaker_parts(outline, speaker)] for speaker in speakers)
+    return [[topic.row.brief for topic in outline.found], *columns]
+
+
+def _label(brief: Brief, drafts: Sequence[Draft]) -> str:
+    return next((d.label for d in drafts if d.label and not unsupported_facts(f"On {d.label}", brief)), "")
