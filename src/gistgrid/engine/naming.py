@@ -33,7 +33,8 @@ def name_topic(topic: Topic, conversation: Sequence[Sentence], embedder: Embedde
         salience.update({word: weight for phrase in own for word in phrase})
 
     def worth(phrase: tuple[str, ...]) -> float:
-        return sum(salience[word] for word in phrase) / len(phrase) ** 0.6 * (len(phrase) > 1 or _SINGLE_WORD_SHARE)
+        share = 1.0 if len(phrase) > 1 else _SINGLE_WORD_SHARE
+        return float(share * sum(salience[word] for word in phrase) / len(phrase) ** 0.6)
 
     shortlist = sorted(sorted(set().union(*phrases)), key=worth, reverse=True)[:_SHORTLIST]
     if not shortlist:

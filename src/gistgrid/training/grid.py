@@ -77,7 +77,7 @@ def train_grid_model(recipe: GridRecipe, job: Job) -> Trained:
         name=recipe.name,
         language=recipe.language,
         encoder=inherited.encoder if inherited else recipe.locator.encoder,
-        writer=inherited.writer if inherited else recipe.writer and recipe.writer.base,
+        writer=inherited.writer if inherited else recipe.writer.base if recipe.writer else None,
         thresholds=known.thresholds if known else _UNTUNED,
         notice=recipe.card.notice,
     )

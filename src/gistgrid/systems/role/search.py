@@ -57,7 +57,7 @@ class Beams:
         if self.tokens.shape[1] <= self._system.min_output_tokens:
             scores[:, self._closing] = -torch.inf
         if self._system.no_repeat_ngram:
-            scores = NoRepeatNGramLogitsProcessor(self._system.no_repeat_ngram)(self.tokens, scores)  # type: ignore[arg-type]
+            scores = NoRepeatNGramLogitsProcessor(self._system.no_repeat_ngram)(self.tokens, scores)
         return scores
 
     def _pruned(self, conversation: int, candidates: list[tuple[float, int, int]]) -> list[tuple[float, int, int]]:
@@ -67,7 +67,9 @@ class Beams:
             if at_limit or (token == self._closing and total > -torch.inf):
                 penalty = ((5 + length) / 6) ** 0.95 if is_bert else length
                 ended.append((total / penalty, [*self.tokens[row, 1:].tolist(), token]))
-        if at_limit or (candidates[0][2] == self._closing if is_bert else len(ended) >= self._size):
+        # Unlikely early endings can fill the count while the best hypothesis is still a word from its own.
+        settled = len(ended) >= self._size and max(score for score, _ in ended) >= candidates[0][0] / length
+        if at_limit or (candidates[0][2] == self._closing if is_bert else settled):
             self.searching[conversation] = False
             return candidates[: self._size]  # frozen: the other roles go on reading these
         return [candidate for candidate in candidates if candidate[2] != self._closing][: self._size]
