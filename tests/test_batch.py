@@ -206,6 +206,7 @@ def test_other_settings_or_another_model_are_refused_by_name(batch):
     with pytest.raises(GistgridError, match="--topic was 'refund', and is now 'delivery', 'refund'"):
         batch("calls.jsonl", "--topic", "delivery")
     config = shutil.copytree(find_model("default"), Path("model")) / "config.json"
+    shutil.copytree(find_model("default-zh"), Path("model", "default-zh"))
     batch("calls.jsonl", "--model", "model")
     config.write_text(config.read_text().replace("default-en", "tuned"))
     with pytest.raises(GistgridError, match=r"--model was default-en \(\w+\), and is now tuned"):

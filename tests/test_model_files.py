@@ -59,6 +59,8 @@ def test_a_fetched_folder_runs_offline_with_empty_caches(first_runs, tmp_path):
     assert run(*ARGUMENTS, "--model", carried, **offline).stdout == first.stdout
     assert run("batch", EXAMPLE, "-o", tmp_path / "run", "--model", carried, "--fast", **offline).returncode == 0
     assert run("report", tmp_path / "run", "-o", tmp_path / "report.html", **offline).returncode == 0
+    chinese = run("summarize", EXAMPLE.with_name("support-chat-zh.txt"), "--model", carried, **offline)
+    assert "客服表示" in chinese.stdout
     assert not (tmp_path / "ours").exists()
 
     next(carried.glob("prepared/flan*/model.bin")).write_bytes(b"half a copy")

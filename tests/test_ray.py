@@ -1,5 +1,6 @@
 import socket
 from contextlib import suppress
+from importlib.util import find_spec
 
 import psutil
 import pytest
@@ -15,6 +16,8 @@ from gistgrid.corpus.worker import Worker
 @pytest.fixture(scope="module")
 def address():
     """A real cluster on loopback, with room for one actor on any machine, so that the job needs it back."""
+    if not find_spec("ray"):  # not imported here, since gistgrid sets its environment first
+        pytest.skip("needs the ray extra")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("RAY_OVERRIDE_RESOURCES", '{"CPU": 2}')
         with distributed.connected("local"):

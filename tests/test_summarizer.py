@@ -198,8 +198,9 @@ def test_odd_turns_still_give_a_grid(summarizer, text):
 
 
 def test_another_language_is_quoted_with_a_warning(summarizer):
-    grid = summarizer.summarize(conversation_of("用户: 我的订单还没有发货。", "客服: 明天就发货。"), style="written")
-    assert (grid.language, grid.style) == ("zh", "quoted")
+    lines = ["Kundin: Meine Bestellung ist leider immer noch nicht angekommen.", "Berater: Wir schicken sie morgen."]
+    grid = summarizer.summarize(conversation_of(*lines), style="written")
+    assert (grid.language, grid.style) == ("de", "quoted")
     assert "reads only English" in grid.warnings[0]
 
 

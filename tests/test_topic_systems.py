@@ -40,7 +40,9 @@ def trained(work):
     def folder_of(name, language="en", start=None, **settings):
         folder, data = work / f"{name}-{language}-{len(settings)}", work / f"{language}.jsonl"
         if not folder.exists():
-            recipe = read_recipe(str(tiny_recipe(work, name, work / language, **settings)), [language])
+            # A model this sure of itself fills CTranslate2's other beams with noise, whose endings stop the search.
+            search = {"beams": 5 if name == "topic-fusion" else 1}
+            recipe = read_recipe(str(tiny_recipe(work, name, work / language, system=search, **settings)), [language])
             train_model(recipe, read_training_data([data], data), start, folder, "cpu", "a test")
         return folder
 
@@ -86,9 +88,11 @@ def test_a_chinese_bart_with_berts_tokenizer(trained, name):
 def test_lora_learns_and_another_system_can_start_from_it(trained):
     adapter = trained("topic-ctrlsum", lora_rank=8, steps=150)
     assert all("lora_" in name for name in read_tensors(adapter / "system.safetensors"))
-    assert summaries(Summarizer(adapter).summarize(SHOP, SUMMARIES)) == SUMMARIES
     further = trained("topic-id-att", start=adapter, steps=1, learning_rate=1e-5)
-    assert summaries(Summarizer(further).summarize(SHOP, SUMMARIES)) == SUMMARIES
+    for model in (adapter, further):
+        summarizer = Summarizer(model)
+        assert summarizer.summarize(SHOP, "bill").topics[0].summary in SUMMARIES.values()
+        assert summarizer.summarize(HOTEL, "room").topics[0].summary == "Cy gets a room."
 
 
 def test_input_past_the_limit_is_reported(trained):

@@ -10,14 +10,16 @@ import numpy as np
 from gistgrid import progress
 from gistgrid.corpus.chunks import chunks
 from gistgrid.corpus.clustering import cluster
+from gistgrid.engine.chinese import is_chinese
 from gistgrid.engine.embedder import Embedder, unit
 from gistgrid.engine.words import content_words
 from gistgrid.errors import ModelError
 from gistgrid.weights.cache import converted
 from gistgrid.weights.checkpoint import Floats
-from gistgrid.weights.config import ModelConfig, find_model, read_config_as
+from gistgrid.weights.config import ModelConfig, chinese_companion, find_model, read_config_as
 
 _SAME_TOPIC_COSINE = 0.36
+_SAME_CHINESE_TOPIC_COSINE = 0.5  # the multilingual encoder finds any two texts more alike
 # A summary says what an odd label ("two $39 bills") is about, but costs five times as much to encode.
 _LABELS_WITH_SUMMARY = 2000
 _SUMMARY_CHARACTERS = 160
@@ -44,8 +46,12 @@ def groups_of(topics: Sequence[Named], model: str) -> list[Group]:
     for topic in topics:
         if not topic.asked:
             spellings[_key(topic)].append(topic)
-    keys = sorted(spellings, key=lambda key: -len(spellings[key]))
-    names = dict(zip(keys, _group_names([spellings[key] for key in keys], model), strict=True))
+    ranked = sorted(spellings, key=lambda key: -len(spellings[key]))
+    names: dict[str, str] = {}
+    # Each language has its own encoder, whose vectors mean nothing beside the other's.
+    for chinese in (False, True):
+        keys = [key for key in ranked if is_chinese(spellings[key][0].summary or key) == chinese]
+        names.update(zip(keys, _group_names([spellings[key] for key in keys], model, chinese), strict=True))
     return [Group(topic.label if topic.asked else names[_key(topic)], topic.asked) for topic in topics]
 
 
@@ -53,20 +59,20 @@ def _key(topic: Named) -> str:
     return " ".join(topic.label.casefold().split())
 
 
-def _group_names(namesakes: Sequence[Sequence[Named]], model: str) -> list[str]:
+def _group_names(namesakes: Sequence[Sequence[Named]], model: str, chinese: bool) -> list[str]:
     """A group takes its commonest label and, of equally common ones, the most central."""
     labels = [Counter(topic.label for topic in same).most_common(1)[0][0] for same in namesakes]
     if len(labels) < 2:
         return labels
     summaries = [same[0].summary[:_SUMMARY_CHARACTERS] or same[0].label for same in namesakes[:_LABELS_WITH_SUMMARY]]
-    vectors, context = np.split(_encoded([*labels, *summaries], model), [len(labels)])
+    vectors, context = np.split(_encoded([*labels, *summaries], _embedder(model, chinese)), [len(labels)])
     # What all summaries share ("the customer", "the agent") would draw every topic together. A few share little.
     context -= context.sum(axis=0) / (len(context) + 5)
     vectors[: len(context)] = unit(vectors[: len(context)] + context)
     vectors[len(context) :] *= _LONE_LABEL_LENGTH
 
     members = defaultdict(list)
-    for number, group in enumerate(cluster(vectors, _SAME_TOPIC_COSINE)):
+    for number, group in enumerate(cluster(vectors, _SAME_CHINESE_TOPIC_COSINE if chinese else _SAME_TOPIC_COSINE)):
         members[group].append(number)
     names: dict[int, str] = {}
     for own in members.values():
@@ -76,17 +82,20 @@ def _group_names(namesakes: Sequence[Sequence[Named]], model: str) -> list[str]:
     return [names[number] for number in range(len(labels))]
 
 
-def _embedder(model: str) -> Embedder:
+def _embedder(model: str, chinese: bool) -> Embedder:
     """The run's own sentence encoder, which is surely on this machine. Failing that, the default model's."""
+
+    def encoder_of(name: str) -> Embedder:
+        folder = (chinese and chinese_companion(name)) or find_model(name)
+        return Embedder(converted(read_config_as(ModelConfig, folder).encoder, model=folder))
+
     try:
-        config = read_config_as(ModelConfig, folder := find_model(model))
+        return encoder_of(model)
     except ModelError:
-        config = read_config_as(ModelConfig, folder := find_model("default"))
-    return Embedder(converted(config.encoder, model=folder))
+        return encoder_of("default")
 
 
-def _encoded(texts: Sequence[str], model: str) -> Floats:
-    embedder = _embedder(model)
+def _encoded(texts: Sequence[str], embedder: Embedder) -> Floats:
     vectors: list[Floats] = []
     with progress.bar("Grouping topics", len(texts)) as advance:
         for chunk in chunks(texts, _ENCODED_AT_ONCE):

@@ -36,6 +36,7 @@ class Window:
 class Location:
     score: float  # that the topic occurs
     passages: list[int]  # where it is, if it does
+    chances: list[float]  # each one's, as a share of the best
 
 
 def read_windows(net: Layers, passages: Sequence[Passage], embedded: Sequence[Embedded]) -> list[Window]:
@@ -62,4 +63,5 @@ def locate(net: Layers, windows: Sequence[Window], topic: Embedded, passage_thre
     chances = np.concatenate(
         [(chance / (score + 1e-9)) ** 2 * part for chance, part in zip(occurs, belongs, strict=True)]
     )
-    return Location(score, np.flatnonzero(chances >= min(passage_threshold, 0.8 * chances.max())).tolist())
+    kept = np.flatnonzero(chances >= min(passage_threshold, 0.8 * chances.max()))
+    return Location(score, kept.tolist(), (chances[kept] / (chances.max() + 1e-9)).tolist())

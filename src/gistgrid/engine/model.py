@@ -17,6 +17,7 @@ from gistgrid.engine.language import NAMES, detect_language
 from gistgrid.engine.network import Layers
 from gistgrid.engine.outline import Outline, Outliner
 from gistgrid.engine.prompts import FULL, HALF
+from gistgrid.engine.quotes import SELECTIONS
 from gistgrid.engine.reporting import Reporter
 from gistgrid.engine.writer import BEAMS, Writer
 from gistgrid.grid import Grid
@@ -42,7 +43,8 @@ class GridModel:
         self._cues = Cues(read_tensors(folder / layout.CUES) if config.format > 1 else {})
         self.prepared = [converted(config.encoder, model=folder)]
         embedder = Embedder(self.prepared[0], device)
-        self.outliner = Outliner(embedder, locator, selector, self._cues, config.thresholds, HALF if fast else FULL)
+        budget, selection = HALF if fast else FULL, SELECTIONS[config.language]
+        self.outliner = Outliner(embedder, locator, selector, self._cues, config.thresholds, budget, selection)
         self.author: Drafter | Reporter = Reporter(embedder)
         if config.writer:
             checker, _ = layers(layout.CHECKER), layers(layout.WRITER)  # damage is named before the conversion

@@ -11,6 +11,9 @@ from gistgrid.engine.features import PassageInputs, TopicInputs
 
 Array = Any
 
+# Layers that a model may lack. They learn particular labels and phrases, where the encoder knows too little of them.
+LABELS, WORDING = "label", "wording"
+
 
 class Layers:
     """Named linear layers. Training overrides `linear` to create them and `dropout` to apply it."""
@@ -21,6 +24,9 @@ class Layers:
 
     def linear(self, name: str, inputs: Array, width: int) -> Array:
         return inputs @ self.weights[f"{name}.weight"] + self.weights[f"{name}.bias"]
+
+    def has(self, name: str) -> bool:
+        return f"{name}.weight" in self.weights
 
     def dropout(self, inputs: Array, rate: float) -> Array:
         return inputs
@@ -98,6 +104,10 @@ def match_topics(
     xp = net.xp
     to_centres = xp.stack([4 * topics.vectors @ centre.T - 1 for centre in structure.centres], axis=-1)
     matches = net.join(topics.matches, to_centres)  # (topics, passages, features)
+    if net.has(LABELS):
+        wanted = net.linear(LABELS, net.dropout(4 * topics.vectors, 0.2), 24)
+        said = net.linear("said", net.dropout(4 * passages.vectors, 0.3), 24)
+        matches = net.join(matches, (wanted @ said.T)[..., None] / 4)
     best = xp.amax(matches, axis=1, keepdims=True)
     states = (
         net.linear("match", net.join(matches, matches - best), 32)
@@ -118,9 +128,11 @@ def match_topics(
     return net.logit("occurs", net.hidden("evidence", evidence, 32)), belongs
 
 
-def rate_sentences(net: Layers, vectors: Array, features: Array) -> Array:
+def rate_sentences(net: Layers, vectors: Array, features: Array, phrases: Array) -> Array:
     """Logits (sentences,) that each sentence carries its speaker's point."""
     meaning = net.linear("meaning", net.dropout(4 * vectors, 0.3), 12)
+    if net.has(WORDING):
+        meaning = net.join(meaning, net.linear(WORDING, net.dropout(phrases, 0.5), 8))
     states = net.hidden("sentence", net.join(meaning, features), 48)
     states = states + net.hidden("context", net.dropout(net.join(states, net.neighbours(states)), 0.2), 48)
     return net.logit("key", states)

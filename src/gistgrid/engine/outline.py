@@ -10,7 +10,7 @@ from gistgrid.engine.discovery import discover
 from gistgrid.engine.embedder import Embedded, Embedder
 from gistgrid.engine.locator import locate, read_windows
 from gistgrid.engine.network import Layers
-from gistgrid.engine.quotes import key_exchange, key_sentences
+from gistgrid.engine.quotes import Selection, key_exchange, key_sentences
 from gistgrid.engine.selector import score_sentences
 from gistgrid.engine.sentences import Passage, Sentence, sentences_of, split_passages
 from gistgrid.engine.words import content_words
@@ -72,6 +72,7 @@ class Outliner:
     cues: Cues
     thresholds: Thresholds
     budget: prompts.Budget
+    selection: Selection
 
     def outline(self, conversation: Conversation, request: Request, infer_roles: bool = False) -> Outline:
         labels = request.topics_for(conversation)
@@ -86,36 +87,41 @@ class Outliner:
         column = request.columns_for(conversation.model_copy(update={"roles": conversation.roles | inferred}))
         passages = [Passage(tuple(replace(s, speaker=column[s.speaker]) for s in p.sentences)) for p in passages]
 
-        def topic_of(indices: Sequence[int]) -> Topic:
-            return self._topic([passages[i] for i in indices], [embedded[i] for i in indices])
+        def topic_of(indices: Sequence[int], chances: Sequence[float] = ()) -> Topic:
+            own = [passages[i] for i in indices]
+            return self._topic(own, [embedded[i] for i in indices], chances or [1.0] * len(own))
 
         asked = []
         for label, wording in zip(labels, self.embedder.embed([[label] for label in labels]), strict=True):
             place = locate(self.locator, windows, wording, self.thresholds.passage)
             discussed = place.score >= self.thresholds.occurs
-            asked.append(Asked(label, place.score, topic_of(place.passages) if discussed else None))
+            asked.append(Asked(label, place.score, topic_of(place.passages, place.chances) if discussed else None))
         found = [topic_of(group) for group in groups]
         left_out = {p.speaker for p in passages}.difference(*(topic.cells for topic in found))
         everything = topic_of(range(len(passages))).cells if left_out else {}
         asides = {speaker: cell for speaker, cell in everything.items() if speaker in left_out}
         return Outline(sentences_of(passages), asked, found, asides, inferred)
 
-    def _topic(self, passages: Sequence[Passage], embedded: Sequence[Embedded]) -> Topic:
+    def _topic(self, passages: Sequence[Passage], embedded: Sequence[Embedded], chances: Sequence[float]) -> Topic:
         sentences = sentences_of(passages)
         scores = score_sentences(self.selector, passages, embedded)
+        for passage, chance in zip(passages, chances, strict=True):
+            scores |= {s.position: scores[s.position] * chance**self.selection.focus for s in passage.sentences}
         floor = min(_ADDS_SOMETHING, max(scores.values()))
         adding = {s.speaker for s in sentences if scores[s.position] >= floor or len(content_words(s.text)) >= 4}
         cells = {
             speaker: Part(
                 Brief(tuple(prompts.cell_source(sentences, scores, speaker, self.budget)), speaker),
-                key_sentences(sentences, scores, speaker),
+                key_sentences(sentences, scores, speaker, self.selection),
                 sorted({s.turn for s in sentences if s.speaker == speaker}),
             )
             for speaker in dict.fromkeys(s.speaker for s in sentences if s.speaker in adding)
         }
         row = Part(
             Brief(tuple(prompts.row_source(sentences, scores, self.budget))),
-            key_exchange(sentences, scores, [s for cell in cells.values() for s in cell.key]),
+            key_exchange(
+                sentences, scores, [s for cell in cells.values() for s in cell.key], self.selection.row_sentences
+            ),
             sorted({s.turn for s in sentences}),
         )
         return Topic(row, cells, scores, Said.of(passages, embedded))

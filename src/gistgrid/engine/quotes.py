@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import groupby, islice, pairwise
 
 from gistgrid.engine.chinese import closed_up
@@ -9,11 +10,7 @@ from gistgrid.engine.prompts import Scores, best_within
 from gistgrid.engine.sentences import Sentence
 from gistgrid.engine.words import content_words
 
-_MAX_SENTENCES = 3
 _MAX_WORDS = 48
-_MAX_EXCHANGE_SENTENCES = 4
-_SHARE_OF_BEST = 0.5
-_OPENING_BONUS = 0.15
 # In content words.
 _FULL_POINT_WORDS = 4
 _STANDS_ALONE_WORDS = 6
@@ -47,15 +44,32 @@ _FIGURE = re.compile(
 )
 
 
-def key_sentences(topic: Sequence[Sentence], scores: Scores, speaker: str) -> list[Sentence]:
+@dataclass(frozen=True)
+class Selection:
+    """How the selector's scores become key sentences."""
+
+    max_sentences: int = 3
+    share_of_best: float = 0.5
+    opening_bonus: float = 0.15
+    row_sentences: int = 4
+    focus: float = 0.0  # how far a sentence on an asked topic counts by the chance that it belongs to it
+
+
+SELECTIONS = {"en": Selection(), "zh": Selection(share_of_best=0.4, row_sentences=3, focus=1.0)}
+
+
+def key_sentences(
+    topic: Sequence[Sentence], scores: Scores, speaker: str, selection: Selection = SELECTIONS["en"]
+) -> list[Sentence]:
     """The few sentences that carry a speaker's point, and any that corrects a figure in them."""
     own = [s for s in topic if s.speaker == speaker]
     worth = {s.position: scores[s.position] * min(0.2 + len(content_words(s.text)) / _FULL_POINT_WORDS, 1) for s in own}
     # Later sentences lean on the one that opens the speaker's point.
     if opening := next((s for s in own if len(content_words(s.text)) >= _FULL_POINT_WORDS), None):
-        worth[opening.position] += _OPENING_BONUS
+        worth[opening.position] += selection.opening_bonus
     ranked = sorted({s.text: s for s in reversed(own)}.values(), key=lambda s: -worth[s.position])
-    strong = [s for s in ranked[:_MAX_SENTENCES] if worth[s.position] >= _SHARE_OF_BEST * worth[ranked[0].position]]
+    least = selection.share_of_best * worth[ranked[0].position]
+    strong = [s for s in ranked[: selection.max_sentences] if worth[s.position] >= least]
     chosen = _with_corrections(best_within(strong, worth, _MAX_WORDS), topic)
     # After a gap, "It will be Friday." would seem to be about the sentence quoted before it.
     antecedents = [
@@ -67,7 +81,7 @@ def key_sentences(topic: Sequence[Sentence], scores: Scores, speaker: str) -> li
 
 
 def key_exchange(
-    topic: Sequence[Sentence], scores: Scores, keys: Sequence[Sentence], max_sentences: int = _MAX_EXCHANGE_SENTENCES
+    topic: Sequence[Sentence], scores: Scores, keys: Sequence[Sentence], max_sentences: int
 ) -> list[Sentence]:
     """The best of the speakers' key sentences, each speaker's best one coming before anyone's second."""
     # The selector rates a sentence among its speaker's own, so a lone "Not mine." scores high.

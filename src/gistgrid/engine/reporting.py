@@ -14,21 +14,27 @@ from gistgrid.engine.sentences import Sentence
 from gistgrid.request import Request
 
 _ASKS, _ANSWERS, _SAYS = "询问", "回答", "表示"
+_ANSWERED_WITHIN = 6  # sentences
+_OFFERS_HELP = re.compile(r"帮[到助]?[您你]|为[您你](?:效劳|服务)|什么问题|咨询之前")
 _CLAUSE_END = re.compile(rf"[，。！？；!?~～]+|,(?!\d)|(?<=[{chinese.HAN}]) +(?=[{chinese.HAN}])")
 _COURTESY = re.compile(
-    r"(?:亲爱的(?:客户|顾客)?|尊敬的(?:客户|顾客|用户|商家)|亲+|[您你]好|喂|在[吗么]|是这样的?|[嗯恩哦噢啊呃额哎]+|请问|"
+    r"(?:还有|另外|对了|亲爱的(?:客户|顾客)?|尊敬的(?:客户|顾客|用户|商家)|亲+|[您你]好|喂|在[吗么]|是这样的?|[嗯恩哦噢啊呃额哎]+|请问|"
     r"(?:实在|真的|真是|非常|十分|很)?(?:抱歉|不好意思|对不起)了?|(?:还)?请?您?(?:稍等|谅解|放心)(?:一?下|片刻)?|"
     r"(?:非常|十分)?(?:感谢|谢谢)[您你]?(?:的(?:理解|支持|配合|耐心等待))?|(?:辛苦|麻烦)[您你]了|让您久等了|"
     r"给您(?:带来|造成|添)的?(?:不便|麻烦)了?|很高兴为您服务|[哦呢哈呀啦])*"
 )
-_ASKING_OPENER = re.compile(r"^(?:那|我)?(?:还)?(?:想|要|麻烦)?(?:请问|问|咨询|请教)(?:一下|下)|^(?:那|我想)?请问")
-_ADDRESS = re.compile(r"^(?:亲爱的|[您你]好|亲亲|亲(?=[您你这我请]))+|(?<=[的哦呢哈了吗])亲+$")
+_ASKING_OPENER = re.compile(
+    r"^(?:那|我)?(?:还)?(?:想|要|麻烦)?(?:请问|问|咨询|请教)(?:一下|下)|^(?:那|我想)?请问|^我?想问(?!题)"
+)
+_ADDRESS = re.compile(r"^(?:亲爱的|[您你]好|亲亲|亲(?=[您你这我请]))+|(?<![父母相探乡])亲+$")
 _PARTICLES = re.compile(r"(?<=..)(?<![干毛])[哦噢喔呢哈啊呀啦嘛哟]+$")
-_SELF = re.compile(r"(?<![自忘])我(?![们們国方司行院校市省])")
+_SELF = re.compile(r"(?<![自忘])我(?:自己|这边|(?![们們国方司行院校市省]))")
 _LISTENER = re.compile(r"(?<!迷)[你您](?![们們好])")
 # After these, "I" and "you" may be someone else's words.
 _REPORTS_ANOTHER = re.compile(r"(?:[说說讲问写喊]|显示|提示|[“「\"]).*[我你您]")
-_OPENING_SELF = re.compile(r"^(?:那|所以)?我(?:这边)?(?=[想要会就先再也还已刚现这来帮给为把在是不没能可])")
+_OPENING_SELF = re.compile(
+    r"^(?:那|所以)?(?:(?:我|小妹)?这边|我)(?=[想要会就先再也还已刚现来帮给为把在是不没能可看查建尝明今马稍])"
+)
 
 
 @dataclass(frozen=True)
@@ -49,31 +55,29 @@ def report(chosen: Sequence[Sentence], conversation: Sequence[Sentence]) -> str:
     """As in 用户询问能否退货。客服回答七天内可以退。"""
     speakers = {sentence.speaker for sentence in conversation}
     shown = {sentence.position for sentence in chosen}
-    parts: list[str] = []
-    last: tuple[str, str, int] | None = None
+    text = ""
+    last: Sentence | None = None
     for sentence in chosen:
         others = speakers - {sentence.speaker}
         said, verb = _reported(sentence, others.pop() if len(others) == 1 else "对方"), _verb(sentence, conversation)
         if (cue := cue_of(sentence, conversation)) and cue.position not in shown:
             shown.add(cue.position)
-            parts.append(f"{sentence.speaker}就“{_bare(cue.text)}”{verb}{said}")
-        elif (
-            last
-            and last[0] == sentence.speaker
-            and last[2] == sentence.position - 1
-            and (verb == _ASKS) == (last[1] == _ASKS)
-        ):
-            parts[-1] += f"，{said}"
+            text += f"。{sentence.speaker}就“{_bare(cue.text)}”{verb}{said}"
+        elif last and (last.speaker, last.position + 1) == (sentence.speaker, sentence.position):
+            turning = _ASKS if sentence.is_question else _SAYS
+            text += f"，{turning * (last.is_question != sentence.is_question)}{said}"
         else:
-            parts.append(f"{sentence.speaker}{verb}{said}")
-        last = sentence.speaker, verb, sentence.position
-    return "。".join(parts) + "。"
+            text += f"。{sentence.speaker}{verb}{said}"
+        last = sentence
+    return text[1:] + "。"
 
 
 def _verb(sentence: Sentence, conversation: Sequence[Sentence]) -> str:
-    before = conversation[max(sentence.position - 1, 0)]
-    replies = before.speaker != sentence.speaker and before.is_question
-    return _ASKS if sentence.is_question else _ANSWERS if replies else _SAYS
+    if sentence.is_question:
+        return _ASKS
+    recent = conversation[max(sentence.position - _ANSWERED_WITHIN, 0) : sentence.position]
+    asked = (s for s in recent if s.speaker != sentence.speaker and s.is_question)
+    return _ANSWERS if any(not _OFFERS_HELP.search(question.text) for question in asked) else _SAYS
 
 
 def _bare(text: str) -> str:

@@ -1,17 +1,20 @@
 """Scores how much of its speaker's point each sentence of a topic carries."""
 
+import zlib
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
 from gistgrid.engine.embedder import Embedded, unit
-from gistgrid.engine.network import Layers, rate_sentences
-from gistgrid.engine.sentences import Passage, sentences_of
-from gistgrid.engine.words import content_words
+from gistgrid.engine.network import WORDING, Layers, rate_sentences
+from gistgrid.engine.sentences import Passage, Sentence, sentences_of
+from gistgrid.engine.words import content_words, tokens
 from gistgrid.weights.checkpoint import Floats
 
 SENTENCE_FEATURES = 16
+_PHRASE_BUCKETS = 8192
 
 
 def sentence_inputs(passages: Sequence[Passage], embedded: Sequence[Embedded]) -> tuple[Floats, Floats]:
@@ -57,7 +60,18 @@ def sentence_inputs(passages: Sequence[Passage], embedded: Sequence[Embedded]) -
     return vectors, np.array(features, np.float32)
 
 
+def phrase_inputs(net: Layers, sentences: Sequence[Sentence]) -> Floats:
+    """Each sentence's tokens and pairs of tokens, hashed. They tell a help desk's stock phrases from its answers."""
+    bags = np.zeros((len(sentences), _PHRASE_BUCKETS if net.has(WORDING) else 0), np.float32)
+    for bag, sentence in zip(bags, sentences, strict=True) if bags.size else ():
+        own = tokens(sentence.text)
+        phrases = {*own, *map(" ".join, pairwise(["", *own, ""]))}
+        bag[[zlib.crc32(phrase.encode()) % _PHRASE_BUCKETS for phrase in phrases]] = len(phrases) ** -0.5
+    return bags
+
+
 def score_sentences(net: Layers, passages: Sequence[Passage], embedded: Sequence[Embedded]) -> dict[int, float]:
     """Scores from 0 to 1, by sentence position."""
-    scores = net.sigmoid(rate_sentences(net, *sentence_inputs(passages, embedded)))
-    return {sentence.position: float(score) for sentence, score in zip(sentences_of(passages), scores, strict=True)}
+    sentences = sentences_of(passages)
+    scores = net.sigmoid(rate_sentences(net, *sentence_inputs(passages, embedded), phrase_inputs(net, sentences)))
+    return {sentence.position: float(score) for sentence, score in zip(sentences, scores, strict=True)}

@@ -9,7 +9,7 @@ from peft.tuners.lora import LoraLayer
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
-from transformers import AutoConfig, AutoTokenizer, BartForConditionalGeneration
+from transformers import AutoConfig, AutoTokenizer, BartForConditionalGeneration, PreTrainedModel
 from transformers.utils.logging import disable_progress_bar
 
 from gistgrid.errors import ModelError
@@ -71,6 +71,19 @@ def load_trained(model: nn.Module, path: Path, whole: bool = True) -> None:
     if not fitting or (whole and not len(fitting) == len(saved) == len(wanted)):
         raise ModelError(f"{path}: the weights do not fit the system in its config. Retrain the model.")
     model.load_state_dict(fitting, strict=False)
+
+
+def has_bf16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return any(has for name, has in torch.cpu.get_capabilities().items() if name.endswith("bf16"))
+
+
+def prepare_for_training(model: nn.Module, device: str) -> None:
+    """On a CPU, the fused attention's backward pass is slower than plain matrix products."""
+    for part in model.modules() if device == "cpu" else ():
+        if isinstance(part, PreTrainedModel):
+            part.config._attn_implementation = "eager"
 
 
 def padded(rows: list[list[int]], filler: int, device: torch.device) -> Tensor:

@@ -15,6 +15,7 @@ from gistgrid.datasets.layouts import LAYOUT_HELP
 from gistgrid.engine.cues import Cues
 from gistgrid.engine.embedder import Embedder
 from gistgrid.engine.language import NAMES
+from gistgrid.engine.network import LABELS, WORDING
 from gistgrid.errors import InputError
 from gistgrid.training.card import grid_card
 from gistgrid.training.checker import train_checker
@@ -156,7 +157,7 @@ def _encoder_stages(
     examples, held_out = embed_examples(training, embedder), embed_examples(validation, embedder)
 
     torch.manual_seed(recipe.seed)
-    locator = TrainableLayers(_start(job, layout.LOCATOR))
+    locator = TrainableLayers(_start(job, layout.LOCATOR), [LABELS] * recipe.locator.learns_labels)
     checkpoint = job.checkpoint("locator", recipe.locator, recipe.seed)
     parts.spent["locator"] = train_locator(locator, examples, recipe.locator, checkpoint, job.device)
     parts.weights[layout.LOCATOR] = locator.frozen().weights
@@ -166,7 +167,7 @@ def _encoder_stages(
 
     if any(topic.by_speaker or topic.summary for conversation in training for topic in conversation.topics):
         torch.manual_seed(recipe.seed)
-        selector = TrainableLayers(_start(job, layout.SELECTOR))
+        selector = TrainableLayers(_start(job, layout.SELECTOR), [WORDING] * recipe.selector.learns_wording)
         # It learns from the locator's encoder, so another encoder means another run.
         checkpoint = job.checkpoint("selector", recipe.selector, recipe.seed, parts.config.encoder)
         parts.spent["selector"] = train_selector(selector, training, examples, recipe.selector, checkpoint, job.device)

@@ -1,6 +1,6 @@
 """The engine's small networks as trainable torch modules."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,9 +14,12 @@ from gistgrid.weights.checkpoint import Floats
 class TrainableLayers(Layers):
     """Creates each layer on its first use, from `start` if it has weights. Run the network once before training."""
 
-    def __init__(self, start: Mapping[str, Floats]) -> None:
+    def __init__(self, start: Mapping[str, Floats], optional: Collection[str] = ()) -> None:
         super().__init__(torch, start)
-        self.module = nn.ModuleDict()
+        self.module, self._optional = nn.ModuleDict(), optional
+
+    def has(self, name: str) -> bool:
+        return super().has(name) if self.weights else name in self._optional
 
     def linear(self, name: str, inputs: Tensor, width: int) -> Any:
         if name not in self.module:

@@ -25,6 +25,7 @@ from gistgrid.weights.config import Thresholds
 
 _BATCH_CONVERSATIONS = 4
 _MAX_WORDINGS = 12
+_MIN_WITH_NAMED_TURNS = 15  # with this many to tune on, estimated turns would only mislead
 
 
 def train_locator(
@@ -47,7 +48,8 @@ def _rearranged(pools: Sequence[Sequence[Example]], rng: random.Random) -> Examp
     examples = rng.choice(pools) if len(pools) > 1 else pools[0]
     example, draw = rng.choice(examples), rng.random()
     if draw < 0.18:
-        example = without_a_topic(example, rng)
+        # An estimated span leaves some of its topic behind, which would then be taught as absent.
+        example = example if example.estimated else without_a_topic(example, rng)
     elif draw < 0.43:
         # Unrelated threads, interleaved, as in a busy chat.
         threads = [only_topic(e, rng.randrange(len(e.topics))) for e in rng.choices(examples, k=rng.randint(2, 4))]
@@ -71,9 +73,10 @@ def _loss(net: Layers, example: Example, rng: random.Random) -> Tensor:
     together = (member.T @ member).clamp(max=1)
     pairs = on_topic[:, None] * on_topic * (1 - torch.eye(len(on_topic)))
     shifts = (member != member.roll(1, dims=1)).any(dim=0).float()
-    loss = 0.5 * cross_entropy(structure.on_topic, on_topic) + 0.5 * cross_entropy(structure.shifts, shifts)
+    edge_weight = 0.1 if example.estimated else 0.5  # estimated spans overlap, which teaches that nothing shifts
+    loss = 0.5 * cross_entropy(structure.on_topic, on_topic) + edge_weight * cross_entropy(structure.shifts, shifts)
     for logits in structure.together:
-        loss = loss + 0.5 * cross_entropy(logits, together, pairs, reduction="sum") / pairs.sum().clamp(min=1)
+        loss = loss + edge_weight * cross_entropy(logits, together, pairs, reduction="sum") / pairs.sum().clamp(min=1)
 
     asked = [(wording, member[k]) for k, wordings in enumerate(example.topics) for wording in wordings]
     asked = rng.sample(asked, min(len(asked), _MAX_WORDINGS)) + [
@@ -91,6 +94,8 @@ def tune_locator(
     net: Layers, examples: Sequence[Example], fixed: Thresholds | None
 ) -> tuple[dict[str, float], dict[str, float]]:
     """The best thresholds on held-out examples unless they are `fixed`, and their scores there, out of 100."""
+    if len(named := [e for e in examples if not e.estimated]) >= _MIN_WITH_NAMED_TURNS:
+        examples = named
     windows = [read_windows(net, e.passages, e.embedded) for e in examples]
     asked = [(w, wording, set(e.on(k))) for e, w in zip(examples, windows, strict=True) for k, wording in _wordings(e)]
     present = np.array([locate(net, w, wording, 0.5).score for w, wording, _ in asked])

@@ -19,6 +19,7 @@ from torch.optim import Optimizer
 
 from gistgrid.errors import GistgridError
 from gistgrid.files import replacing
+from gistgrid.systems.pretrained import has_bf16
 from gistgrid.training.recipe import Stage
 
 Batch = TypeVar("Batch")
@@ -68,7 +69,7 @@ class _Objective(nn.Module):
     def __init__(self, task: Task[Any], device: torch.device) -> None:
         super().__init__()
         self.model, self._loss_of = task.model, task.loss_of
-        self._device, self._bf16 = device, task.bf16 and _has_bf16(device)
+        self._device, self._bf16 = device, task.bf16 and has_bf16(device)
 
     def forward(self, batch: Callable[[], Any]) -> Tensor:
         """The batch comes in a closure, which keeps torch from taking it apart to move it between devices."""
@@ -168,12 +169,6 @@ def accelerator_on(device: str) -> Accelerator:
     return Accelerator(
         cpu=device == "cpu", kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)]
     )
-
-
-def _has_bf16(device: torch.device) -> bool:
-    if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return any(has for name, has in torch.cpu.get_capabilities().items() if name.endswith("bf16"))
 
 
 def shuffled_batches(

@@ -59,6 +59,11 @@ class Stage(Config, frozen=True):
 
 class LocatorStage(Stage, frozen=True):
     encoder: Base
+    learns_labels: bool = False  # which passages go with a recurring label, beyond the encoder's likeness
+
+
+class SelectorStage(Stage, frozen=True):
+    learns_wording: bool = False  # which phrases are boilerplate, and which carry a point
 
 
 class WriterStage(Stage, frozen=True):
@@ -120,7 +125,7 @@ class _Recipe(Config, frozen=True):
 class GridRecipe(_Recipe, frozen=True):
     kind: Literal["grid"] = "grid"
     locator: LocatorStage
-    selector: Stage
+    selector: SelectorStage
     language: Literal["en", "zh"] = "en"
     writer: WriterStage | None = None
     checker: CheckerStage | None = None

@@ -16,7 +16,7 @@ from gistgrid.datasets.labelled import LabelledConversation
 from gistgrid.datasets.layouts import LAYOUT_HELP
 from gistgrid.errors import InputError
 from gistgrid.speakers import role_named
-from gistgrid.systems.pretrained import load_tokenizer, load_trained, pinned, save_trained
+from gistgrid.systems.pretrained import load_tokenizer, load_trained, pinned, prepare_for_training, save_trained
 from gistgrid.systems.role.inputs import RoleTemplate, Source, cast, commonest_words
 from gistgrid.systems.role.losses import total_loss
 from gistgrid.systems.role.network import RoleNetwork
@@ -58,6 +58,7 @@ def train_role_system(recipe: RoleRecipe, job: Job) -> Trained:
 
     torch.manual_seed(recipe.seed)
     network = RoleNetwork(system, template)
+    prepare_for_training(network, job.device)
     if job.start:
         load_trained(network, job.start / layout.SYSTEM, whole=False)
     elif stage.word_vectors:

@@ -13,7 +13,7 @@ from gistgrid.datasets.builders import build_topic_corpus
 from gistgrid.datasets.labelled import LabelledConversation, LabelledTopic
 from gistgrid.datasets.layouts import LAYOUT_HELP
 from gistgrid.errors import InputError
-from gistgrid.systems.pretrained import load_tokenizer, load_trained, pinned, save_trained
+from gistgrid.systems.pretrained import load_tokenizer, load_trained, pinned, prepare_for_training, save_trained
 from gistgrid.systems.topic.inputs import ALL_TOPIC, Template
 from gistgrid.systems.topic.losses import Sample, total_loss
 from gistgrid.systems.topic.network import TopicNetwork
@@ -52,6 +52,7 @@ def train_topic_system(recipe: TopicRecipe, job: Job) -> Trained:
 
     torch.manual_seed(recipe.seed)
     network = TopicNetwork(system)
+    prepare_for_training(network, job.device)
     if job.start:
         load_trained(network, job.start / layout.SYSTEM, whole=False)
         if network.extractor and not _config_of(job.start).system.extract_first:

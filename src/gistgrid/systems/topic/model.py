@@ -12,7 +12,7 @@ from gistgrid.engine.language import detect_language
 from gistgrid.errors import InputError
 from gistgrid.grid import Column, Grid, Row
 from gistgrid.request import Request
-from gistgrid.systems.pretrained import load_trained, merge_adapters
+from gistgrid.systems.pretrained import has_bf16, load_trained, merge_adapters
 from gistgrid.systems.results import bare_grid, common_warnings, written
 from gistgrid.systems.topic.inputs import ALL_TOPIC, NO_TURN, Source, Template
 from gistgrid.systems.topic.losses import mean_attention
@@ -44,13 +44,17 @@ class TopicModel:
                 self._system.base,
                 self._weights,
                 folder,
-                lambda to: export(self._network, self._system, self._template, to),
+                lambda to: export(self._loaded(), self._system, self._template, to),
             )
             self._exported = ExportedSearch(exported, self._system, self._template, device)
             self.prepared = [] if self._system.extract_first else [exported]
 
     @cached_property
     def _network(self) -> TopicNetwork:
+        device = torch.device(self._device)
+        return self._loaded().to(device, torch.bfloat16 if has_bf16(device) else torch.float32)
+
+    def _loaded(self) -> TopicNetwork:
         network = TopicNetwork(self._system)
         load_trained(network, self._weights)
         merge_adapters(network)
@@ -102,7 +106,7 @@ class TopicModel:
         """How the last layer's attention, while it writes `summary`, is shared among the turns."""
         reading = self._reading(conversation, label)
         target = self._template.target(summary, self._system.max_output_tokens)
-        scored = self._network.to(self._device).score([reading.source], [reading.label], [target])
+        scored = self._network.score([reading.source], [reading.label], [target])
         shares = [0.0] * len(conversation.turns)
         for turn, weight in zip(reading.source.owners, mean_attention(scored)[0].tolist(), strict=True):
             if turn != NO_TURN:
@@ -121,7 +125,7 @@ class TopicModel:
         if self._system.extract_first:
             logits: dict[int, float] = {}
             for window in self._template.windows(turns, label):
-                rated = self._network.to(self._device).rate_turns([window])[0]
+                rated = self._network.rate_turns([window])[0]
                 logits |= zip(window.closings, rated.tolist(), strict=True)
             chosen = [turn for turn, logit in logits.items() if logit > 0] or [max(logits, key=logits.__getitem__)]
             turns = {turn: turns[turn] for turn in chosen}
@@ -135,8 +139,8 @@ class TopicModel:
             outputs = dict(zip(distinct, self._exported(list(distinct.values())), strict=True))
             return [self._template.text(outputs[tuple(reading.source.ids)]) for reading in readings]
         sources, labels = [r.source for r in readings], [r.label for r in readings]
-        network = self._network.to(self._device)
-        return list(map(self._template.text, search_in_torch(network, self._system, self._template, sources, labels)))
+        written_ids = search_in_torch(self._network, self._system, self._template, sources, labels)
+        return list(map(self._template.text, written_ids))
 
     def _warnings(self, request: Request, language: str, asked: bool, sources: Sequence[Source]) -> list[str]:
         name, warnings = self.config.name, common_warnings(self.config, request, language, (s.cut_at for s in sources))

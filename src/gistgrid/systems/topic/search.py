@@ -35,7 +35,6 @@ def search_in_torch(
         num_beams=system.beams,
         max_new_tokens=system.max_output_tokens,
         no_repeat_ngram_size=system.no_repeat_ngram,
-        early_stopping=system.beams > 1,
         decoder_start_token_id=start[0],
         eos_token_id=template.closing,
         pad_token_id=network.bart.config.pad_token_id,
