@@ -116,11 +116,12 @@ def test_the_commands_run_a_trained_system(trained, work, tmp_path):
     done = run("analyze", "labels", "--model", model, "--data", data, "--training-data", data, "--format", "json")
     assert [row["f1"] for row in json.loads(done.stdout)["rows"]] == [100, 100] and "100.0% of them" in done.stdout
 
-    done = run("analyze", "attention", "--model", model, "--data", data, "--limit", 2, "--format", "json",
-               "--plot", tmp_path / "heat.svg")  # fmt: skip
+    # Pipeline reads only the turns that it chose, which are the right ones here.
+    done = run("analyze", "attention", "--model", trained("topic-pipeline"), "--data", data, "--limit", 2,
+               "--format", "json", "--plot", tmp_path / "heat.svg")  # fmt: skip
     own, even = (row["ratio"] for row in json.loads(done.stdout)["rows"])
-    assert own > 0.8 and even == 0.5
-    assert "topic-full: shop" in (tmp_path / "heat.svg").read_text()
+    assert (own, even) == pytest.approx((1, 0.5))
+    assert "topic-pipeline: shop" in (tmp_path / "heat.svg").read_text()
 
 
 def test_a_killed_run_resumes_and_two_processes_reach_the_same_weights(work, tmp_path):
