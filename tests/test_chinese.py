@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import gistgrid
 from gistgrid.corpus.grouping import Named, groups_of
 from gistgrid.engine import chinese
+from gistgrid.engine.quotes import SELECTIONS, key_exchange
 from gistgrid.engine.reporting import report
 from gistgrid.engine.sentences import sentences_of, split_passages
 
@@ -45,11 +46,24 @@ def test_a_question_needs_no_mark(sentence, asks):
         (["用户: 今天能发货吗？", "客服: 不能。"], "客服就“今天能发货吗”回答不能。"),
         (["客服: 好的。", "用户: 快递员说我不在家。"], "用户表示“快递员说我不在家”。"),
         (["客服: 好的。", "用户: 那台冰箱是我自己搬的。"], "用户表示那台冰箱是自己搬的。"),
+        (["用户: 好的。", "客服: 妹子帮您申请退款。"], "客服表示帮用户申请退款。"),
+        (["客服: 好的。", "用户: 小妹想要红色的外套。"], "用户表示小妹想要红色的外套。"),
     ],
 )
 def test_reported_speech_keeps_who_said_what(lines, wanted):
     said = sentences_of(split_passages(conversation_of(*lines).turns))
     assert report(said[-1:], said) == wanted
+
+
+def test_a_gap_between_a_speakers_sentences_is_a_semicolon():
+    lines = ["客服: 退款已经提交成功。", "用户: 好的。", "客服: 三个工作日退回银行卡。"]
+    said = sentences_of(split_passages(conversation_of(*lines).turns))
+    assert report(said[::2], said) == "客服表示退款已经提交成功；三个工作日退回银行卡。"
+
+
+def test_a_row_holds_the_answer_however_weak_beside_the_question():
+    said = sentences_of(split_passages(conversation_of("用户: 这款耳机的蓝牙可以连接电脑吗？", "客服: 不支持。").turns))
+    assert key_exchange(said, {0: 0.9, 1: 0.2}, said, SELECTIONS["zh"]) == said
 
 
 def test_asked_topics_get_their_turns_or_are_not_discussed(summarizer, chat):

@@ -8,7 +8,7 @@ from gistgrid.conversation import Conversation
 from gistgrid.engine.chinese import closed_up, is_chinese
 from gistgrid.engine.cues import Cues
 from gistgrid.engine.outline import Outline, Part, Topic
-from gistgrid.engine.quotes import key_exchange, quote, quote_dialogue, trim
+from gistgrid.engine.quotes import Selection, key_exchange, quote, quote_dialogue, trim
 from gistgrid.engine.sentences import length_of, split_sentences
 from gistgrid.grid import Cell, Column, FollowUp, Row
 from gistgrid.request import Request
@@ -85,8 +85,8 @@ class Composer:
         if all(topic.row in self.wording.written for topic in topics):
             words = max(_OVERALL_WORDS // len(topics), _MIN_WORDS_A_TOPIC)
             return _written([_lead(self.wording.written[topic.row], words) for topic in topics])
-        count = max(_OVERALL_SENTENCES // len(topics), 1)
-        keys = (key_exchange(t.row.key, t.scores, t.row.key, count) for t in topics)
+        selection = Selection(row_sentences=max(_OVERALL_SENTENCES // len(topics), 1))
+        keys = (key_exchange(t.row.key, t.scores, t.row.key, selection) for t in topics)
         return {"summary": " ".join(quote_dialogue(key, self.outline.sentences) for key in keys), "style": "quoted"}
 
     def _row(self, label: str, origin: Literal["asked", "found"], topic: Topic, score: float | None) -> Row:

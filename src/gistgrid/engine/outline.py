@@ -119,9 +119,7 @@ class Outliner:
         }
         row = Part(
             Brief(tuple(prompts.row_source(sentences, scores, self.budget))),
-            key_exchange(
-                sentences, scores, [s for cell in cells.values() for s in cell.key], self.selection.row_sentences
-            ),
+            key_exchange(sentences, scores, [s for cell in cells.values() for s in cell.key], self.selection),
             sorted({s.turn for s in sentences}),
         )
         return Topic(row, cells, scores, Said.of(passages, embedded))

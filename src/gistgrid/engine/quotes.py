@@ -52,10 +52,18 @@ class Selection:
     share_of_best: float = 0.5
     opening_bonus: float = 0.15
     row_sentences: int = 4
+    row_full_words: int = _STANDS_ALONE_WORDS  # a sentence with fewer content words counts for less in a row
+    row_share: float = 1 / 3  # of the best sentence's worth, that another needs
+    row_has_everyone: bool = False  # each speaker's best sentence needs no share
     focus: float = 0.0  # how far a sentence on an asked topic counts by the chance that it belongs to it
 
 
-SELECTIONS = {"en": Selection(), "zh": Selection(share_of_best=0.4, row_sentences=3, focus=1.0)}
+SELECTIONS = {
+    "en": Selection(),
+    "zh": Selection(
+        share_of_best=0.4, row_sentences=3, row_full_words=4, row_share=0.6, row_has_everyone=True, focus=1.0
+    ),
+}
 
 
 def key_sentences(
@@ -81,16 +89,18 @@ def key_sentences(
 
 
 def key_exchange(
-    topic: Sequence[Sentence], scores: Scores, keys: Sequence[Sentence], max_sentences: int
+    topic: Sequence[Sentence], scores: Scores, keys: Sequence[Sentence], selection: Selection
 ) -> list[Sentence]:
     """The best of the speakers' key sentences, each speaker's best one coming before anyone's second."""
     # The selector rates a sentence among its speaker's own, so a lone "Not mine." scores high.
-    worth = {s: scores[s.position] * min(len(content_words(s.text)), _STANDS_ALONE_WORDS) for s in keys}
+    worth = {s: scores[s.position] * min(len(content_words(s.text)), selection.row_full_words) for s in keys}
     ranked = sorted(worth, key=lambda s: -worth[s])
     best = {s.speaker: s for s in reversed(ranked)}
-    # A lesser question would stand there without its answer.
-    strong = [s for s in ranked if worth[s] >= worth[ranked[0]] / 3 and (best[s.speaker] == s or not s.is_question)]
-    return _with_corrections(sorted(strong, key=lambda s: best[s.speaker] != s)[:max_sentences], topic)
+    least = selection.row_share * worth[ranked[0]]
+    leading = [s for s in ranked if best[s.speaker] == s and (selection.row_has_everyone or worth[s] >= least)]
+    # Where a speaker can be left out, a lesser question would stand there without its answer.
+    lesser = [s for s in ranked if best[s.speaker] != s and (selection.row_has_everyone or not s.is_question)]
+    return _with_corrections([*leading, *(s for s in lesser if worth[s] >= least)][: selection.row_sentences], topic)
 
 
 def _with_corrections(chosen: Sequence[Sentence], topic: Sequence[Sentence]) -> list[Sentence]:

@@ -32,8 +32,10 @@ _SELF = re.compile(r"(?<![自忘])我(?:自己|这边|(?![们們国方司行院�
 _LISTENER = re.compile(r"(?<!迷)[你您](?![们們好])")
 # After these, "I" and "you" may be someone else's words.
 _REPORTS_ANOTHER = re.compile(r"(?:[说說讲问写喊]|显示|提示|[“「\"]).*[我你您]")
+# Help desks call themselves 小妹 and 妹子; without a 您 that may be a real sister.
 _OPENING_SELF = re.compile(
-    r"^(?:那|所以)?(?:(?:我|小妹)?这边|我)(?=[想要会就先再也还已刚现来帮给为把在是不没能可看查建尝明今马稍])"
+    r"^(?:那|所以)?(?:(?:我|小妹|妹子)?这边|我|(?:小妹|妹子)(?=.*您))"
+    r"(?=[想要会就先再也还已刚现来帮给为把在是不没无能可看查建尝明今马稍买])"
 )
 
 
@@ -66,6 +68,8 @@ def report(chosen: Sequence[Sentence], conversation: Sequence[Sentence]) -> str:
         elif last and (last.speaker, last.position + 1) == (sentence.speaker, sentence.position):
             turning = _ASKS if sentence.is_question else _SAYS
             text += f"，{turning * (last.is_question != sentence.is_question)}{said}"
+        elif last and (last.speaker, last.is_question) == (sentence.speaker, sentence.is_question):
+            text += f"；{said}"  # something was said between the two
         else:
             text += f"。{sentence.speaker}{verb}{said}"
         last = sentence
