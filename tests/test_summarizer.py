@@ -37,7 +37,7 @@ def cells(row):
 def test_the_public_names():
     public = {"read", "Summarizer", "Conversation", "Turn", "Grid", "Row", "Cell", "FollowUp", "GistgridError"}
     assert set(gistgrid.__all__) == public
-    assert list(inspect.signature(gistgrid.Summarizer).parameters) == ["model", "device", "fast"]
+    assert list(inspect.signature(gistgrid.Summarizer).parameters) == ["model", "device", "fast", "endpoint"]
 
 
 def test_asked_topics_are_located_and_an_absent_one_is_not_invented(asked):

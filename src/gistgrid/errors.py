@@ -15,6 +15,10 @@ class ModelError(GistgridError):
     """A model cannot be found, fetched or loaded."""
 
 
+class EndpointError(ModelError):
+    """The server that writes the summaries failed. The message holds none of the user's text."""
+
+
 def describe_invalid(error: ValidationError) -> str:
     """The first fault of a failed validation as `turns[3].text: cause`, without the user's text."""
     fault = error.errors()[0]

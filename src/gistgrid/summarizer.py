@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gistgrid import extras
 from gistgrid.conversation import Conversation
@@ -11,7 +12,10 @@ from gistgrid.engine.protocol import Model
 from gistgrid.errors import InputError, ModelError
 from gistgrid.grid import Grid, Style
 from gistgrid.request import By, Request
-from gistgrid.weights.config import chinese_companion, find_model, read_config
+from gistgrid.weights.config import chinese_companion, find_model, local_part, read_config
+
+if TYPE_CHECKING:
+    from gistgrid.engine.endpoint import Endpoint
 
 
 class Summarizer:
@@ -20,10 +24,18 @@ class Summarizer:
     `model` is a bundled model's name or a folder made by `gistgrid train`; `device` is "cpu" or "cuda".
     "default" picks default-en or default-zh for each conversation, and loads the Chinese one when it first needs it.
     With `fast`, the default model's writer reads half as much and keeps one beam.
+    With "openai:NAME", that model writes the summaries, on the OpenAI-compatible server at the URL `endpoint`.
     """
 
-    def __init__(self, model: str | os.PathLike[str] = "default", device: str = "cpu", *, fast: bool = False) -> None:
-        self._model = load_model(os.fspath(model), device, fast)
+    def __init__(
+        self,
+        model: str | os.PathLike[str] = "default",
+        device: str = "cpu",
+        *,
+        fast: bool = False,
+        endpoint: str | None = None,
+    ) -> None:
+        self._model = load_model(os.fspath(model), device, fast, endpoint)
 
     def summarize(
         self,
@@ -55,28 +67,31 @@ class Summarizer:
         return (grid for batch in batches for grid in self._model.summarize(batch, request))
 
 
-def load_model(model: str, device: str, fast: bool = False) -> Model:
+def load_model(model: str, device: str, fast: bool = False, url: str | None = None) -> Model:
     """The imports are here so that `import gistgrid` stays quick, and the default model never needs torch."""
     import ctranslate2
+
+    from gistgrid.engine.endpoint import Endpoint
 
     if device not in ("cpu", "cuda"):
         raise ModelError(f"device is {device!r}; use cpu or cuda")
     if device == "cuda" and not ctranslate2.get_cuda_device_count():
         raise ModelError("no CUDA device was found; use the device cpu")
-    own = load_folder(find_model(model), device, fast)
-    if chinese := chinese_companion(model):
+    endpoint = Endpoint.of(model, url)
+    own = load_folder(find_model(local_part(model)), device, fast, endpoint)
+    if chinese := chinese_companion(local_part(model)):
         from gistgrid.engine.bilingual import Bilingual
 
-        return Bilingual(own, partial(load_folder, chinese, device, fast))
+        return Bilingual(own, partial(load_folder, chinese, device, fast, endpoint))
     return own
 
 
-def load_folder(folder: Path, device: str, fast: bool = False) -> Model:
+def load_folder(folder: Path, device: str, fast: bool = False, endpoint: "Endpoint | None" = None) -> Model:
     config = read_config(folder)
     if config.kind == "grid":
         from gistgrid.engine.model import GridModel
 
-        return GridModel(folder, config, device, fast)
+        return GridModel(folder, config, device, fast, endpoint)
     extras.require("train", f"running {config.name}", "torch", "transformers", "peft")
     if config.kind == "role":
         from gistgrid.systems.role.model import RoleModel

@@ -34,6 +34,7 @@ def batch(
     by: options.ColumnsBy = "speaker",
     style: options.Styling = "auto",
     model: options.ModelName = "default",
+    endpoint: options.Endpoint = None,
     device: options.Device = "cpu",
     fast: options.Fast = False,
     limit: Annotated[int | None, Option(min=1, metavar="N", help="Only the first N conversations.")] = None,
@@ -51,6 +52,9 @@ def batch(
         raise typer.BadParameter(f"name the run, as in run.db; `gistgrid report` then writes {run}", param_hint="-o")
     if ray:
         extras.require("ray", "--ray", "ray", "pyarrow")
+    from gistgrid.engine.endpoint import Endpoint
+
+    Endpoint.of(model, endpoint)  # a wrong address is named before the long reading
     settings = Settings(
         model=Model.at(model),
         topic=options.asked_topics(topic, topics_file),
@@ -70,7 +74,7 @@ def batch(
                 job.take(opened, settings, entries(files, reading_options, settings, table), limit)
                 if table:
                     table.finish(read_all=not limit)
-                job.summarize(opened, Worker(settings, device), limit, ray)
+                job.summarize(opened, Worker(settings, device, endpoint), limit, ray)
         except KeyboardInterrupt:
             log.warning("interrupted. Results so far are kept, and the same command goes on from them.")
             raise typer.Exit(_INTERRUPTED) from None

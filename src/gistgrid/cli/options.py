@@ -22,6 +22,10 @@ Styling = Annotated[Style, Option("--style", help="auto shows a written summary 
 ModelName = Annotated[
     str, Option("--model", metavar="NAME|DIR", help="A bundled model, or a folder made by `train` or `fetch`.")
 ]
+Endpoint = Annotated[
+    str | None,
+    Option("--endpoint", metavar="URL", help="With --model openai:NAME, the OpenAI-compatible server that writes."),
+]
 Device = Annotated[Literal["cpu", "cuda"], Option("--device", help="Where the model runs.")]
 Fast = Annotated[bool, Option("--fast", help="Trade a little quality for speed; see docs/performance.md.")]
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from gistgrid import extras, progress
-from gistgrid.cli.options import Device, Fast, ModelName
+from gistgrid.cli.options import Device, Endpoint, Fast, ModelName
 from gistgrid.summarizer import Summarizer
 
 
@@ -16,6 +16,7 @@ def serve(
     ] = "127.0.0.1",
     max_queue: Annotated[int, Option(min=1, metavar="N", help="Requests held at once; any more get 429.")] = 32,
     model: ModelName = "default",
+    endpoint: Endpoint = None,
     device: Device = "cpu",
     fast: Fast = False,
 ) -> None:
@@ -25,6 +26,6 @@ def serve(
 
     def load() -> Summarizer:
         with progress.showing():
-            return Summarizer(model, device, fast=fast)
+            return Summarizer(model, device, fast=fast, endpoint=endpoint)
 
     process.run(load, host, port, max_queue)

@@ -38,6 +38,7 @@ def summarize(
     form: Annotated[Format | None, Option("--format", help="By default from the suffix of -o, else text.")] = None,
     output: Annotated[Path | None, Option("-o", "--output", help="Write to this file.")] = None,
     model: options.ModelName = "default",
+    endpoint: options.Endpoint = None,
     device: options.Device = "cpu",
     fast: options.Fast = False,
     input_format: reading.InputFormat = None,
@@ -70,7 +71,8 @@ def summarize(
                 yield conversation, only(grid, shown) if wanted else grid
 
     with progress.showing():
-        streams.write(_render(form, results(Summarizer(model, device, fast=fast)), conversations, output), output)
+        summarizer = Summarizer(model, device, fast=fast, endpoint=endpoint)
+        streams.write(_render(form, results(summarizer), conversations, output), output)
 
 
 def _format_of(output: Path | None) -> Format:

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from gistgrid.grid import Style
 from gistgrid.request import By, Request
-from gistgrid.weights.config import OutcomeScores, chinese_companion, find_model, fingerprint, read_config
+from gistgrid.weights.config import OutcomeScores, chinese_companion, find_model, fingerprint, local_part, read_config
 
 
 class Model(BaseModel, frozen=True):
@@ -19,6 +19,8 @@ class Model(BaseModel, frozen=True):
 
     @classmethod
     def at(cls, given: str) -> "Model":
+        if (local := local_part(given)) != given:
+            return cls.at(local).model_copy(update={"name": given, "location": given})
         folder = find_model(given)
         config = read_config(folder)
         location = str(folder.resolve()) if folder == Path(given) else given

@@ -22,13 +22,14 @@ _CHUNK_CONVERSATIONS = 200
 class Worker:
     settings: Settings
     device: str
+    endpoint: str | None = None
 
     @cached_property
     def _summarizer(self) -> Summarizer:
         model = self.settings.model
         if Model.at(model.location).fingerprint != model.fingerprint:
             raise ModelError(f"{model.location}: this is not the run's model. Every machine needs the same one.")
-        return Summarizer(model.location, self.device, fast=self.settings.fast)
+        return Summarizer(model.location, self.device, fast=self.settings.fast, endpoint=self.endpoint)
 
     def outcomes(self, tasks: Iterable[Task]) -> Iterator[Outcome]:
         for chunk in chunks(tasks, _CHUNK_CONVERSATIONS):

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from gistgrid.engine.network import Layers
-from gistgrid.engine.words import content_sequence, content_words, tokens
+from gistgrid.engine.words import content_sequence, content_words, matching_units, tokens
 from gistgrid.engine.writer import Brief, Draft
 
 _CLAUSE_END = re.compile(r"[.,;] | (?:and|but|so|because|since) ")
@@ -14,6 +14,18 @@ _NEGATIONS = content_words("not no never nothing nobody none cannot neither with
 _CONDITIONS = frozenset({"if", "unless", "might", "may", "maybe"})
 # Reported speech needs these whether or not anyone said them.
 _REPORTING = content_words("says asks reports explains confirms wants tells notes adds thinks agrees offers suggests")
+_REPORTING_ZH = frozenset("询问表示回答说告知")
+_MIN_SAID_SHARE = 0.5  # docs/endpoint.md has what this lets through
+
+
+def keeps_to_source(draft: Draft, brief: Brief) -> bool:
+    """The check for a writer that the checker was not trained on: most words were said, and by the right speaker."""
+    framing = _REPORTING | _REPORTING_ZH | set(matching_units(" ".join(s.speaker for s in brief.source)))
+    written = set(matching_units(draft.text)) - framing
+    said = {unit for s in brief.source for unit in matching_units(s.text)} & written
+    own = {unit for s in brief.source if brief.speaker in (None, s.speaker) for unit in matching_units(s.text)}
+    others = {unit for s in brief.source if brief.speaker not in (None, s.speaker) for unit in matching_units(s.text)}
+    return len(said) >= _MIN_SAID_SHARE * max(len(written), 1) and len(said - others) >= len(said - own)
 
 
 def faithfulness(net: Layers, draft: Draft, brief: Brief) -> float:

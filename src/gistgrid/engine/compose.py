@@ -24,6 +24,7 @@ _ALREADY_ASKED_SHARE = 0.7
 class Wording(NamedTuple):
     written: dict[Part, str]  # a part that is not here is quoted
     labels: dict[Part, str]  # of the found topics' rows
+    unanswered: frozenset[Part] = frozenset()  # quoted because the writer gave no draft
 
 
 def found_to_show(outline: Outline, request: Request) -> list[Topic]:

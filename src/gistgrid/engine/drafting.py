@@ -1,34 +1,48 @@
-"""English summaries: the writer drafts them, and those that pass the check are shown."""
+"""Written summaries: the writer drafts them, and those that pass the check are shown."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from typing import Protocol
 
-from gistgrid.engine.checker import faithfulness
 from gistgrid.engine.compose import Wording, found_to_show, speaker_parts
 from gistgrid.engine.facts import keeps_rules, unsupported_facts
-from gistgrid.engine.network import Layers
 from gistgrid.engine.outline import Outline
-from gistgrid.engine.writer import Brief, Draft, Writer
+from gistgrid.engine.writer import Brief, Draft
 from gistgrid.grid import Style
 from gistgrid.request import Request
-from gistgrid.weights.config import Thresholds
+
+
+class Writes(Protocol):
+    def write(self, briefs: Sequence[Brief]) -> dict[Brief, list[Draft]]: ...
+
+    def name(self, briefs: Sequence[Brief]) -> dict[Brief, list[Draft]]: ...
 
 
 class Drafter:
-    def __init__(self, load_writer: Callable[[], Writer], checker: Layers, thresholds: Thresholds) -> None:
-        self._load_writer, self._checker, self._thresholds = load_writer, checker, thresholds
+    def __init__(
+        self,
+        load_writer: Callable[[], Writes],
+        passes: Callable[[Draft, Brief], bool],
+        checkable_words: int | None = None,
+    ) -> None:
+        """A brief of more than `checkable_words` would hardly pass, so it is not worth writing."""
+        self._load_writer, self._passes, self._checkable_words = load_writer, passes, checkable_words
 
     @cached_property
-    def writer(self) -> Writer:
+    def writer(self) -> Writes:
         """Loaded on first use, which quoting asked topics never comes to."""
         return self._load_writer()
 
     def word(self, outlines: Sequence[Outline], request: Request) -> Wording:
         drafts, written = self._write(outlines, request)
-        rows = (topic.row for outline in outlines for topic in found_to_show(outline, request))
+        rows = [topic.row for outline in outlines for topic in found_to_show(outline, request)]
+        unnamed = [row.brief for row in rows if not any(draft.label for draft in drafts.get(row.brief, ()))]
+        named = drafts | (self.writer.name(unnamed) if unnamed else {})
+        parts = [part for outline in outlines for part in outline.parts]
         return Wording(
-            {part: written[part.brief] for outline in outlines for part in outline.parts if part.brief in written},
-            {row: _label(row.brief, drafts[row.brief]) for row in rows},
+            {part: written[part.brief] for part in parts if part.brief in written},
+            {row: _label(row.brief, named[row.brief]) for row in rows},
+            frozenset(part for part in parts if drafts.get(part.brief) == []),
         )
 
     def _write(
@@ -49,14 +63,12 @@ class Drafter:
             alive = (briefs for briefs in joined if all(b in written or b not in drafts for b in briefs))
             wanted += [brief for briefs in alive if (brief := next((b for b in briefs if b not in drafts), None))]
             if not wanted:
-                break
+                return drafts, written
             new = self.writer.write(wanted)
             drafts, written, wanted = drafts | new, written | self._choose(new, request.style), []
-        unnamed = [topic.row.brief for topic in found if topic.row.brief not in drafts]
-        return drafts | (self.writer.name(unnamed) if unnamed else {}), written
 
     def _may_show(self, brief: Brief, style: Style) -> bool:
-        limit = self._thresholds.checkable_words
+        limit = self._checkable_words
         return style == "written" or (style == "auto" and (limit is None or brief.words <= limit))
 
     def _choose(self, drafts: Mapping[Brief, list[Draft]], style: Style) -> dict[Brief, str]:
@@ -68,7 +80,7 @@ class Drafter:
                 shown = iter(lawful or [draft for draft in own if draft.text])
             else:
                 # Only the likeliest: each further try is a further chance for the checker to err.
-                shown = (d for d in lawful[:1] if faithfulness(self._checker, d, brief) >= self._thresholds.faithful)
+                shown = (d for d in lawful[:1] if self._passes(d, brief))
             if draft := next(shown, None):
                 chosen[brief] = draft.text
         return chosen

@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from gistgrid.conversation import Conversation
+from gistgrid.engine import endpoint as remote
+from gistgrid.engine.checker import faithfulness, keeps_to_source
 from gistgrid.engine.compose import Composer
 from gistgrid.engine.cues import Cues
 from gistgrid.engine.drafting import Drafter
@@ -32,26 +34,35 @@ log = logging.getLogger(__name__)
 class GridModel:
     batch_turns = 400
 
-    def __init__(self, folder: Path, config: layout.ModelConfig, device: str, fast: bool) -> None:
+    def __init__(
+        self, folder: Path, config: layout.ModelConfig, device: str, fast: bool, endpoint: remote.Endpoint | None = None
+    ) -> None:
         def layers(name: str) -> Layers:
             return Layers(np, read_tensors(folder / name))
 
         self.config = config
+        self._name = layout.ENDPOINT_PREFIX + endpoint.model if endpoint else config.name
         if config.notice:
             log.warning("%s: %s", config.name, config.notice)
         locator, selector = layers(layout.LOCATOR), layers(layout.SELECTOR)
         self._cues = Cues(read_tensors(folder / layout.CUES) if config.format > 1 else {})
         self.prepared = [converted(config.encoder, model=folder)]
         embedder = Embedder(self.prepared[0], device)
-        budget, selection = HALF if fast else FULL, SELECTIONS[config.language]
+        budget, selection = HALF if fast else remote.BUDGET if endpoint else FULL, SELECTIONS[config.language]
         self.outliner = Outliner(embedder, locator, selector, self._cues, config.thresholds, budget, selection)
         self.author: Drafter | Reporter = Reporter(embedder)
-        if config.writer:
+        if endpoint:
+            self.author = Drafter(partial(remote.EndpointWriter, endpoint, config.language), keeps_to_source)
+        elif config.writer:
             checker, _ = layers(layout.CHECKER), layers(layout.WRITER)  # damage is named before the conversion
             # Prepared now, so that after any first run every style works offline.
             self.prepared.append(converted(config.writer, folder / layout.WRITER, folder))
             load_writer = partial(Writer, self.prepared[1], device, 1 if fast else BEAMS)
-            self.author = Drafter(load_writer, checker, config.thresholds)
+            self.author = Drafter(
+                load_writer,
+                lambda draft, brief: faithfulness(checker, draft, brief) >= config.thresholds.faithful,
+                config.thresholds.checkable_words,
+            )
 
     def summarize(self, conversations: Sequence[Conversation], request: Request) -> list[Grid]:
         languages = [detect_language(c.turns) for c in conversations]
@@ -64,15 +75,18 @@ class GridModel:
         for given, outline, language, is_known in zip(conversations, outlines, languages, known, strict=True):
             conversation = given.model_copy(update={"roles": given.roles | outline.inferred_roles})
             composer = Composer(conversation, request, outline, wording, self._cues if is_known else Cues({}))
+            warnings = [*conversation.warnings, *self._warnings(conversation, request, outline, language)]
+            if not wording.unanswered.isdisjoint(outline.parts):
+                warnings.append(f"some of {self._name}'s replies were empty or cut off, so those summaries are quoted")
             grids.append(
                 Grid(
                     id=conversation.id,
                     source=conversation.source,
                     started_at=conversation.started_at,
                     language=language,
-                    model=self.config.name,
+                    model=self._name,
                     metadata=conversation.metadata,
-                    warnings=[*conversation.warnings, *self._warnings(conversation, request, outline, language)],
+                    warnings=warnings,
                     speakers=composer.columns(),
                     topics=composer.rows(),
                     **composer.overall(),

@@ -23,6 +23,7 @@ _REFUSALS = {
     413: "The request is past a limit.",
     422: "The input or an option cannot be used.",
     429: "The queue is full. Try again after the seconds in Retry-After.",
+    502: "The endpoint that writes the summaries failed, if the server uses one.",
 }
 RESPONSES: dict[int | str, dict[str, Any]] = {
     status: {"model": Error, "description": meaning} for status, meaning in _REFUSALS.items()

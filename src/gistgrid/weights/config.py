@@ -22,6 +22,7 @@ TOKENIZER = "tokenizer.json"
 PREPARED = "prepared"  # converted base models, put there by `gistgrid fetch`
 
 _BUNDLED = Path(__file__).parent.parent / "models"
+ENDPOINT_PREFIX = "openai:"
 DEFAULT_MODEL = "default-en"
 CHINESE = "default-zh"  # a model in a folder of this name, inside another, takes over its Chinese conversations
 
@@ -183,6 +184,8 @@ _KINDS: dict[str, type[AnyConfig]] = {"grid": ModelConfig, "topic": TopicModelCo
 
 def find_model(model: str) -> Path:
     """The folder of a bundled model's name, or the given folder."""
+    if model.startswith(ENDPOINT_PREFIX):
+        raise ModelError(f"{model}: only `summarize`, `batch` and `serve` take a model on an endpoint")
     bundled = sorted(path.parent.name for path in _BUNDLED.glob(f"*/{CONFIG}"))
     name = DEFAULT_MODEL if model == "default" else model
     if name in bundled:
@@ -190,6 +193,11 @@ def find_model(model: str) -> Path:
     if not (Path(model) / CONFIG).is_file():
         raise ModelError(f"{model}: no such model. Give {' or '.join(bundled)}, or a folder made by `gistgrid train`.")
     return Path(model)
+
+
+def local_part(model: str) -> str:
+    """A model on an endpoint only writes; the default one does the rest."""
+    return "default" if model.startswith(ENDPOINT_PREFIX) else model
 
 
 def default_for(language: str) -> Path | None:
