@@ -19,6 +19,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gistgrid import Conversation, GistgridError, Grid, read
+from gistgrid.readers.limits import MAX_LINES
 from gistgrid.request import MAX_CHARACTERS, MAX_TURNS, Request
 from gistgrid.server import access
 from gistgrid.server.app import create_app
@@ -178,6 +179,7 @@ REFUSED = {
     "bytes, no length": ({"content": [b" " * MAX_BODY_BYTES, BODY]}, 413, "10 MiB"),
     "bytes uploaded": ({"files": {"file": ("call.txt", b" " * MAX_BODY_BYTES)}}, 413, "10 MiB"),
     "characters": ({"json": {"turns": [{"speaker": "A", "text": "a" * (MAX_CHARACTERS + 1)}]}}, 413, "characters"),
+    "a reader's limit": ({"files": {"file": ("a.txt", "Ana: Hi\n" + "\n" * MAX_LINES + "Bo: Hi")}}, 413, "lines"),
     "topics": ({"json": {"turns": TURNS, "requested_topics": [*range(MAX_TOPICS + 1)]}}, 413, "100 topics"),
     "conversations": ({"files": {"file": ("a.jsonl", (BODY + b"\n") * (MAX_CONVERSATIONS + 1))}}, 413, "more than 100"),
     "foreign host": ({"content": BODY, "headers": {"host": "localhost.example"}}, 403, "Host"),

@@ -11,6 +11,10 @@ class InputError(GistgridError):
     """A file or an argument cannot be used."""
 
 
+class TooLargeError(InputError):
+    """The input is past a stated limit."""
+
+
 class ModelError(GistgridError):
     """A model cannot be found, fetched or loaded."""
 

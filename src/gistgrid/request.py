@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from gistgrid.conversation import Conversation
-from gistgrid.errors import InputError
+from gistgrid.errors import InputError, TooLargeError
 from gistgrid.grid import Style
 
 By = Literal["speaker", "role"]
@@ -49,9 +49,9 @@ class Request:
         )
         for size, limit, what in sizes:
             if size > limit:
-                raise InputError(
+                raise TooLargeError(
                     f"{place}conversation {conversation.id!r} has {size:,} {what}; the limit is {limit:,}. Split it."
                 )
         for topic in self.topics_for(conversation):
             if len(topic) > MAX_TOPIC_CHARACTERS:
-                raise InputError(f"topic {topic[:30]!r}… is over {MAX_TOPIC_CHARACTERS} characters. Shorten it.")
+                raise TooLargeError(f"topic {topic[:30]!r}… is over {MAX_TOPIC_CHARACTERS} characters. Shorten it.")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from gistgrid.conversation import Conversation
-from gistgrid.errors import InputError
+from gistgrid.errors import InputError, TooLargeError
 
 _LISTED = 8
 
@@ -11,16 +11,22 @@ _LISTED = 8
 class Fault(Exception):
     """A cause and its remedy. Each caller on the way out adds what it knows of the place."""
 
+    error: type[InputError] = InputError
+
     def __init__(self, cause: str, *places: str) -> None:
         super().__init__(cause)
         self.cause = cause
         self.places = tuple(filter(None, places))
 
     def within(self, *places: str) -> "Fault":
-        return Fault(self.cause, *places, *self.places)
+        return type(self)(self.cause, *places, *self.places)
 
     def in_file(self, name: str) -> InputError:
-        return InputError(f"{', '.join((name, *self.places))}: {self.cause}")
+        return self.error(f"{', '.join((name, *self.places))}: {self.cause}")
+
+
+class OverLimit(Fault):
+    error = TooLargeError
 
 
 # A reader yields the fault of one record and goes on. It raises a fault that ends the file.

@@ -1,6 +1,6 @@
 """What the readers refuse to go past. docs/inputs.md states the same figures."""
 
-from gistgrid.readers.faults import Fault
+from gistgrid.readers.faults import OverLimit
 
 MAX_FILE_BYTES = 256 * 2**20  # of anything held whole: a file, a JSON value, a table's row, what a zip unpacks to
 MAX_STREAMED_BYTES = 64 * 2**30
@@ -14,9 +14,9 @@ MAX_LINES = 6 * MAX_TURNS
 
 def check_size(size: int, what: str = "the file", limit: int = MAX_FILE_BYTES) -> None:
     if size > limit:
-        raise Fault(f"{what} is over the limit of {limit // 2**20:,} MiB. Split it.")
+        raise OverLimit(f"{what} is over the limit of {limit // 2**20:,} MiB. Split it.")
 
 
 def check_count(count: int, unit: str = "turns in one conversation", limit: int = MAX_TURNS) -> None:
     if count > limit:
-        raise Fault(f"over the limit of {limit:,} {unit}. Split it.")
+        raise OverLimit(f"over the limit of {limit:,} {unit}. Split it.")

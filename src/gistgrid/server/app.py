@@ -14,7 +14,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 
 from gistgrid.conversation import Conversation
-from gistgrid.errors import EndpointError, InputError
+from gistgrid.errors import EndpointError, InputError, TooLargeError
 from gistgrid.grid import Grid
 from gistgrid.server import access, intake, openapi, page
 from gistgrid.server.batcher import Batcher
@@ -97,7 +97,7 @@ async def _answer_and_log(http: Request, route: Callable[[Request], Awaitable[Re
     try:
         response = await route(http)
     except InputError as error:
-        response = JSONResponse({"detail": str(error)}, 422)
+        response = JSONResponse({"detail": str(error)}, 413 if isinstance(error, TooLargeError) else 422)
     except EndpointError as error:
         response = JSONResponse({"detail": str(error)}, 502)
     except ClientDisconnect:

@@ -138,10 +138,7 @@ def _submission(conversations: Iterable[Conversation], options: Options) -> Subm
 def _check(conversation: Conversation, request: Request) -> None:
     if len(request.topics_for(conversation)) > MAX_TOPICS:
         raise HTTPException(413, f"more than {MAX_TOPICS} topics are asked of one conversation. Ask for fewer.")
-    try:
-        request.check(conversation)
-    except InputError as error:
-        raise HTTPException(413, str(error)) from error
+    request.check(conversation)
     try:
         conversation.model_dump_json(exclude={"turns"})  # its result repeats these fields
     except ValueError as error:
