@@ -377,7 +377,7 @@ def test_requests_that_arrive_together_share_a_batch_if_their_options_agree(summ
 def test_a_bad_conversation_in_a_batch_fails_alone(summarizer):
     bad = conversation_of("Ana: " + "a" * (MAX_CHARACTERS + 1))
     _, answers = queued_behind_one(summarizer, [named("a")], [[bad]], [named("c")])
-    assert answers == [["a"], "InputError", ["c"]]
+    assert answers == [["a"], "TooLargeError", ["c"]]
 
 
 def test_a_client_that_leaves_the_queue_costs_no_work(summarizer):

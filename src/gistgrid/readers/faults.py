@@ -19,7 +19,9 @@ class Fault(Exception):
         self.places = tuple(filter(None, places))
 
     def within(self, *places: str) -> "Fault":
-        return type(self)(self.cause, *places, *self.places)
+        placed = Fault(self.cause, *places, *self.places)
+        placed.error = self.error
+        return placed
 
     def in_file(self, name: str) -> InputError:
         return self.error(f"{', '.join((name, *self.places))}: {self.cause}")
