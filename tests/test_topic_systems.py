@@ -42,6 +42,8 @@ def trained(work):
         if not folder.exists():
             # A model this sure of itself fills CTranslate2's other beams with noise, whose endings stop the search.
             search = {"beams": 5 if name == "topic-fusion" else 1}
+            # Whole batches and gentle steps, so that what is learnt does not hang on a CPU's rounding.
+            settings = {"steps": 120, "batch_size": 8, "learning_rate": 0.005} | settings
             recipe = read_recipe(str(tiny_recipe(work, name, work / language, system=search, **settings)), [language])
             train_model(recipe, read_training_data([data], data), start, folder, "cpu", "a test")
         return folder
@@ -86,7 +88,7 @@ def test_a_chinese_bart_with_berts_tokenizer(trained, name):
 
 
 def test_lora_learns_and_another_system_can_start_from_it(trained):
-    adapter = trained("topic-ctrlsum", lora_rank=8, steps=150)
+    adapter = trained("topic-ctrlsum", lora_rank=8, steps=150, learning_rate=0.01)
     assert all("lora_" in name for name in read_tensors(adapter / "system.safetensors"))
     further = trained("topic-id-att", start=adapter, steps=1, learning_rate=1e-5)
     for model in (adapter, further):
