@@ -31,7 +31,10 @@ def test_splitting_loses_no_character(text):
 
 @pytest.mark.parametrize(
     ("sentence", "asks"),
-    [("明天能到吗", True), ("什么时候发货", True), ("能不能退", True), ("没什么问题", False), ("什么都可以", False)],
+    [
+        *((text, True) for text in ("明天能到吗", "什么时候发货", "能不能退", "快递能进村不", "钱退了没有")),
+        *((text, False) for text in ("没什么问题", "什么都可以", "他可以等，我不", "这个颜色没有")),
+    ],
 )
 def test_a_question_needs_no_mark(sentence, asks):
     assert chinese.is_question(sentence) == asks
@@ -64,6 +67,18 @@ def test_a_gap_between_a_speakers_sentences_is_a_semicolon():
 def test_a_row_holds_the_answer_however_weak_beside_the_question():
     said = sentences_of(split_passages(conversation_of("用户: 这款耳机的蓝牙可以连接电脑吗？", "客服: 不支持。").turns))
     assert key_exchange(said, {0: 0.9, 1: 0.2}, said, SELECTIONS["zh"]) == said
+
+
+def test_a_row_does_not_ask_the_same_twice():
+    lines = ["用户: 冰箱明天上午能送到吗？", "用户: 明天上午冰箱能送到吗？", "客服: 预计后天送达。"]
+    said = sentences_of(split_passages(conversation_of(*lines).turns))
+    assert key_exchange(said, {0: 0.9, 1: 0.9, 2: 0.5}, said, SELECTIONS["zh"]) == said[::2]
+
+
+@pytest.mark.parametrize(("more", "verb"), [([], "回答"), (["经理: 好的。"], "表示")])
+def test_a_statement_is_a_reply_only_between_two_speakers(more, verb):
+    said = sentences_of(split_passages(conversation_of("用户: 杯子碎了。", "客服: 明天补发新杯子。", *more).turns))
+    assert report(said[:2], said) == f"用户表示杯子碎了。客服{verb}明天补发新杯子。"
 
 
 def test_asked_topics_get_their_turns_or_are_not_discussed(summarizer, chat):

@@ -1,6 +1,7 @@
 """Training on a tiny writer, and the exports against their torch originals."""
 
 import json
+import re
 import shutil
 
 import numpy as np
@@ -17,10 +18,12 @@ from gistgrid.datasets.splits import read_conversations, read_training_data  # n
 from gistgrid.engine.embedder import Embedder  # noqa: E402
 from gistgrid.engine.features import PassageInputs, passage_inputs  # noqa: E402
 from gistgrid.engine.network import read_structure  # noqa: E402
+from gistgrid.systems.pretrained import pinned  # noqa: E402
 from gistgrid.training.checker import lowest_safe_threshold  # noqa: E402
 from gistgrid.training.examples import embed_examples  # noqa: E402
 from gistgrid.training.layers import TrainableLayers  # noqa: E402
 from gistgrid.training.recipe import read_recipe  # noqa: E402
+from gistgrid.training.selector import overlap  # noqa: E402
 from gistgrid.training.writer import Sample, adapter_of, train_writer  # noqa: E402
 from gistgrid.weights.cache import converted  # noqa: E402
 from gistgrid.weights.checkpoint import read_tensors, read_tokenizer, write_tensors  # noqa: E402
@@ -141,3 +144,15 @@ def test_a_misspelt_recipe_key_is_an_error(tmp_path):
     (tmp_path / "mine.toml").write_text("extends = 'default-en'\nsede = 1", "utf-8")
     with pytest.raises(gistgrid.GistgridError, match="sede"):
         read_recipe(str(tmp_path / "mine.toml"))
+
+
+def test_a_base_named_without_a_revision_is_recorded_with_its_commit():
+    base = DEFAULT.locator.encoder
+    assert pinned(base) == base
+    assert re.fullmatch("[0-9a-f]{40}", pinned(Base(name=base.name)).revision)
+
+
+def test_overlap_counts_words_and_pairs_and_discounts_a_short_sentence():
+    # refund, arriv, friday and two pairs; the summary has three words and one pair
+    assert overlap("The refund arrives on Friday.", "Bo says a refund arrives by post, by Friday.") == 4 / (5 + 4)
+    assert overlap("Friday.", "Friday.") == 1 / (1 + 4)

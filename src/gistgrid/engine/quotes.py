@@ -8,7 +8,7 @@ from itertools import groupby, islice, pairwise
 from gistgrid.engine.chinese import closed_up
 from gistgrid.engine.prompts import Scores, best_within
 from gistgrid.engine.sentences import Sentence
-from gistgrid.engine.words import content_words
+from gistgrid.engine.words import content_words, matching_units
 
 _MAX_WORDS = 48
 # In content words.
@@ -55,13 +55,20 @@ class Selection:
     row_full_words: int = _STANDS_ALONE_WORDS  # a sentence with fewer content words counts for less in a row
     row_share: float = 1 / 3  # of the best sentence's worth, that another needs
     row_has_everyone: bool = False  # each speaker's best sentence needs no share
+    row_repeat_cost: float = 0.0  # of a lesser sentence's worth, if the row already has all its words
     focus: float = 0.0  # how far a sentence on an asked topic counts by the chance that it belongs to it
 
 
 SELECTIONS = {
     "en": Selection(),
     "zh": Selection(
-        share_of_best=0.4, row_sentences=3, row_full_words=4, row_share=0.6, row_has_everyone=True, focus=1.0
+        share_of_best=0.6,
+        row_sentences=3,
+        row_full_words=4,
+        row_share=0.6,
+        row_has_everyone=True,
+        row_repeat_cost=0.5,
+        focus=1.0,
     ),
 }
 
@@ -100,7 +107,12 @@ def key_exchange(
     leading = [s for s in ranked if best[s.speaker] == s and (selection.row_has_everyone or worth[s] >= least)]
     # Where a speaker can be left out, a lesser question would stand there without its answer.
     lesser = [s for s in ranked if best[s.speaker] != s and (selection.row_has_everyone or not s.is_question)]
-    return _with_corrections([*leading, *(s for s in lesser if worth[s] >= least)][: selection.row_sentences], topic)
+    said = {unit for s in leading for unit in matching_units(s.text)}
+    for sentence in lesser:
+        own = set(matching_units(sentence.text))
+        worth[sentence] *= 1 - selection.row_repeat_cost * len(own & said) / max(len(own), 1)
+    adding = sorted((s for s in lesser if worth[s] >= least), key=lambda s: -worth[s])
+    return _with_corrections([*leading, *adding][: selection.row_sentences], topic)
 
 
 def _with_corrections(chosen: Sequence[Sentence], topic: Sequence[Sentence]) -> list[Sentence]:

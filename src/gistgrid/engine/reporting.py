@@ -61,7 +61,8 @@ def report(chosen: Sequence[Sentence], conversation: Sequence[Sentence]) -> str:
     last: Sentence | None = None
     for sentence in chosen:
         others = speakers - {sentence.speaker}
-        said, verb = _reported(sentence, others.pop() if len(others) == 1 else "对方"), _verb(sentence, conversation)
+        listener = others.pop() if len(others) == 1 else "对方"
+        said, verb = _reported(sentence, listener), _verb(sentence, conversation, chosen[0].speaker == listener)
         if (cue := cue_of(sentence, conversation)) and cue.position not in shown:
             shown.add(cue.position)
             text += f"。{sentence.speaker}就“{_bare(cue.text)}”{verb}{said}"
@@ -76,9 +77,11 @@ def report(chosen: Sequence[Sentence], conversation: Sequence[Sentence]) -> str:
     return text[1:] + "。"
 
 
-def _verb(sentence: Sentence, conversation: Sequence[Sentence]) -> str:
+def _verb(sentence: Sentence, conversation: Sequence[Sentence], replies: bool) -> str:
     if sentence.is_question:
         return _ASKS
+    if replies:
+        return _ANSWERS
     recent = conversation[max(sentence.position - _ANSWERED_WITHIN, 0) : sentence.position]
     asked = (s for s in recent if s.speaker != sentence.speaker and s.is_question)
     return _ANSWERS if any(not _OFFERS_HELP.search(question.text) for question in asked) else _SAYS

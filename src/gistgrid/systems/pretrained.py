@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from huggingface_hub import hf_hub_download
 from peft import LoraConfig, inject_adapter_in_model
 from peft.tuners.lora import LoraLayer
 from tokenizers import Tokenizer
@@ -33,7 +34,10 @@ def pinned(base: Base) -> Base:
     """The base as a model folder records it, so that it means the same weights anywhere and later."""
     if Path(base.name).is_dir():
         return Base(name=str(Path(base.name).resolve()))
-    return Base(name=base.name, revision=base.revision or load(AutoConfig, base)._commit_hash)
+    load(AutoConfig, base)
+    # The hub's cache keeps a file in a folder named after its commit.
+    config = hf_hub_download(base.name, "config.json", revision=base.revision, local_files_only=True)
+    return Base(name=base.name, revision=Path(config).parent.name)
 
 
 def load_tokenizer(base: Base) -> Tokenizer:

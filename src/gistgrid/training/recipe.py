@@ -64,6 +64,8 @@ class LocatorStage(Stage, frozen=True):
 
 class SelectorStage(Stage, frozen=True):
     learns_wording: bool = False  # which phrases are boilerplate, and which carry a point
+    # This much of a sentence's target is how far the summary repeats it; the rest, whether it is a key sentence.
+    overlap_share: float = Field(0.0, ge=0, le=1)
 
 
 class WriterStage(Stage, frozen=True):

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Iterator, Sequence
-from itertools import count
+from itertools import count, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +18,13 @@ from gistgrid.engine.words import matching_units
 from gistgrid.training.examples import Example, Item
 from gistgrid.training.layers import TrainableLayers
 from gistgrid.training.loop import Spent, Task, fit
-from gistgrid.training.recipe import Stage
+from gistgrid.training.recipe import SelectorStage
 
 _BATCH_TOPICS = 8
 _MAX_KEY_SENTENCES = 3
 _WIDENINGS = 2
 _MAX_WIDENING = 10  # passages
+_SHORT_SENTENCE_DISCOUNT = 4  # or a lone word that the summary has would overlap it fully
 
 
 def covering_sentences(own: Sequence[Sentence], summary: str) -> list[Sentence]:
@@ -43,11 +44,24 @@ def covering_sentences(own: Sequence[Sentence], summary: str) -> list[Sentence]:
     return chosen
 
 
+def overlap(sentence: str, summary: str) -> float:
+    """The share of the sentence's words, and pairs of words, that the summary has."""
+    own, wanted = ([*units, *pairwise(units)] for units in map(matching_units, (sentence, summary)))
+    return sum(gram in wanted for gram in own) / (len(own) + _SHORT_SENTENCE_DISCOUNT)
+
+
+def _target(sentence: Sentence, is_key: bool, conversation: LabelledConversation, overlap_share: float) -> float:
+    if not overlap_share:
+        return is_key
+    summaries = (t.by_speaker.get(sentence.speaker, "") if t.by_speaker else t.summary for t in conversation.topics)
+    return (1 - overlap_share) * is_key + overlap_share * overlap(sentence.text, " ".join(summaries))
+
+
 def train_selector(
     net: TrainableLayers,
     conversations: Sequence[LabelledConversation],
     examples: Sequence[Example],
-    stage: Stage,
+    stage: SelectorStage,
     checkpoint: Path,
     device: str,
 ) -> Spent:
@@ -58,7 +72,8 @@ def train_selector(
             passages = [item.passage for item in items]
             sentences = sentences_of(passages)
             inputs = tuple(map(torch.from_numpy, sentence_inputs(passages, [item.embedded for item in items])))
-            samples.append((inputs, sentences, torch.tensor([float(s in key) for s in sentences])))
+            targets = [_target(s, s in key, conversation, stage.overlap_share) for s in sentences]
+            samples.append((inputs, sentences, torch.tensor(targets, dtype=torch.float32)))
 
     def rated(inputs: tuple[Tensor, ...], sentences: Sequence[Sentence]) -> Any:
         return rate_sentences(net, inputs[0], inputs[1], torch.from_numpy(phrase_inputs(net, sentences)))
