@@ -81,6 +81,12 @@ def test_bart_with_lora_stores_only_what_it_added(trained):
     assert all(any(w.any() for n, w in weights.items() if part in n) for part in ("identity", "gates", "role_attn.out"))
 
 
+def test_a_frozen_bert_is_read_but_not_stored(trained):
+    folder = trained("bert", "both", "zh", {"frozen_encoder": True}, steps=150)
+    assert not any(".encoder." in name for name in read_tensors(folder / "system.safetensors"))
+    assert_knows(folder, CHINESE_ROLES)
+
+
 def test_pgn_starts_from_word_vectors_with_the_papers_optimizer(trained, work):
     (work / "vectors.txt").write_text("2 32\nlid" + " 7" * 32 + "\nunheard" + " 1" * 32 + "\n")
     folder = trained("pgn", "multi", "en", word_vectors=str(work / "vectors.txt"), optimizer="adagrad", steps=1)

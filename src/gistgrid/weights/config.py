@@ -138,6 +138,7 @@ class RoleSystem(Config, frozen=True):
     base: Base | None = None
     # BERTAbs
     encoder_layers: PositiveInt | None = None  # keeps only the lowest
+    frozen_encoder: bool = False
     decoder_layers: PositiveInt = 6
     heads: PositiveInt = 8
     feed_forward_width: PositiveInt = 2048

@@ -54,6 +54,7 @@ class BertAbs(TransformerBackbone):
         super().__init__(system, opening, config.pad_token_id)
         depth = min(system.encoder_layers or config.num_hidden_layers, config.num_hidden_layers)
         self.encoder: Any = load(BertModel, base, dtype=torch.float32, add_pooling_layer=False, num_hidden_layers=depth)
+        self.encoder.requires_grad_(not system.frozen_encoder)
         # The decoders share this copy, and it is their output layer too.
         self.words = nn.Parameter(self.encoder.get_input_embeddings().weight.detach().clone())
         self.bias = nn.Parameter(torch.zeros(len(self.words)))
