@@ -34,7 +34,7 @@ def pinned(base: Base) -> Base:
     """The base as a model folder records it, so that it means the same weights anywhere and later."""
     if Path(base.name).is_dir():
         return Base(name=str(Path(base.name).resolve()))
-    load(AutoConfig, base)
+    load(AutoConfig, base)  # fetches the file, or says why it cannot
     # The hub's cache keeps a file in a folder named after its commit.
     config = hf_hub_download(base.name, "config.json", revision=base.revision, local_files_only=True)
     return Base(name=base.name, revision=Path(config).parent.name)
