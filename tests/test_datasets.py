@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from gistgrid import GistgridError
 from gistgrid.datasets.builders import build_topic_corpus
 from gistgrid.datasets.labelled import LabelledConversation
-from gistgrid.datasets.splits import language_of, read_conversations
+from gistgrid.datasets.splits import language_of, read_conversations, read_training_data
 
 
 @pytest.fixture
@@ -163,3 +163,11 @@ def test_dialogsum_topic_uses_each_dialogue_once_whole_and_in_order(lengths, see
     assert sorted(recovered, key=lambda pair: pair[0]) == [(k, source.turns) for k, source in enumerate(sources)]
     assert all(2 <= len(c.topics) <= 4 and c.labels == [t.label for t in c.topics] for c in built)
     assert built == build_topic_corpus(sources, seed)
+
+
+def test_copies_of_a_conversation_are_held_out_together(tmp_path):
+    records = [{"turns": [{"speaker": "Ana", "text": f"Order {i % 13} is late."}]} for i in range(39)]
+    (tmp_path / "copies.json").write_text(json.dumps(records))
+    data = read_training_data([tmp_path / "copies.json"], None)
+    learnt, held_out = ({c.turns[0].text for c in side} for side in (data.training, data.validation))
+    assert (len(data.training), len(data.validation)) == (33, 6) and learnt.isdisjoint(held_out)

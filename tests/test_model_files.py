@@ -87,7 +87,7 @@ def test_a_cache_that_cannot_be_written_names_the_remedy(tmp_path):
     ("name", "content", "message"),
     [
         ("locator.safetensors", "half a file", "locator.safetensors: the weights are missing or damaged"),
-        ("config.json", '{"format": 3}', "format 3 is newer than this gistgrid"),
+        ("config.json", '{"format": 4}', "format 4 is newer than this gistgrid"),
         ("config.json", '{"model_type": "bart"}', "not a gistgrid model"),
         ("config.json", "{", "not a gistgrid model"),
     ],

@@ -19,12 +19,14 @@ from gistgrid.engine.embedder import Embedder  # noqa: E402
 from gistgrid.engine.features import PassageInputs, passage_inputs  # noqa: E402
 from gistgrid.engine.network import read_structure  # noqa: E402
 from gistgrid.systems.pretrained import pinned  # noqa: E402
+from gistgrid.training.adapters import adapter_of  # noqa: E402
 from gistgrid.training.checker import lowest_safe_threshold  # noqa: E402
 from gistgrid.training.examples import embed_examples  # noqa: E402
 from gistgrid.training.layers import TrainableLayers  # noqa: E402
 from gistgrid.training.recipe import read_recipe  # noqa: E402
 from gistgrid.training.selector import overlap  # noqa: E402
-from gistgrid.training.writer import Sample, adapter_of, train_writer  # noqa: E402
+from gistgrid.training.writer import train_writer  # noqa: E402
+from gistgrid.training.writer_samples import Sample  # noqa: E402
 from gistgrid.weights.cache import converted  # noqa: E402
 from gistgrid.weights.checkpoint import read_tensors, read_tokenizer, write_tensors  # noqa: E402
 from gistgrid.weights.config import Base, read_config  # noqa: E402
@@ -96,7 +98,7 @@ def test_the_checkers_threshold_is_the_lowest_safe_one(max_wrong_share, threshol
 def test_train_writes_a_model_that_runs_and_can_be_fine_tuned(tiny_base, tmp_path, call, monkeypatch):
     (tmp_path / "mine.toml").write_text(f"extends = 'default-en'\nwriter.base = {{ name = '{tiny_base}' }}", "utf-8")
     lines = CONVERSATIONS.read_text("utf-8").splitlines()[:8]
-    lines += (ROOT / "data" / "verdicts.jsonl").read_text("utf-8").splitlines()[:30]
+    lines += (ROOT / "data" / "verdicts" / "summaries.jsonl").read_text("utf-8").splitlines()[:30]
     (tmp_path / "data.jsonl").write_text("\n".join(lines), "utf-8")
     model = tmp_path / "model"
     monkeypatch.setenv("GISTGRID_CACHE", str(tmp_path / "cache"))

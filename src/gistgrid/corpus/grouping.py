@@ -14,7 +14,7 @@ from gistgrid.engine.chinese import is_chinese
 from gistgrid.engine.embedder import Embedder, unit
 from gistgrid.engine.words import content_words
 from gistgrid.errors import ModelError
-from gistgrid.weights.cache import converted
+from gistgrid.weights.cache import converted_encoder
 from gistgrid.weights.checkpoint import Floats
 from gistgrid.weights.config import ModelConfig, chinese_companion, find_model, read_config_as
 
@@ -87,7 +87,7 @@ def _embedder(model: str, chinese: bool) -> Embedder:
 
     def encoder_of(name: str) -> Embedder:
         folder = (chinese and chinese_companion(name)) or find_model(name)
-        return Embedder(converted(read_config_as(ModelConfig, folder).encoder, model=folder))
+        return Embedder(converted_encoder(read_config_as(ModelConfig, folder), folder))
 
     try:
         return encoder_of(model)

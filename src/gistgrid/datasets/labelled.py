@@ -1,10 +1,13 @@
-"""Labelled conversations, which every layout is read into, and verdicts on written summaries."""
+"""Labelled conversations, which every layout is read into; paraphrases; and verdicts on what the writer wrote."""
 
 from typing import Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
 from gistgrid.conversation import Conversation, Name, Turn
+from gistgrid.engine.remarks import LISTENER, Remark
+from gistgrid.engine.sentences import Sentence
+from gistgrid.engine.writer import Brief, Draft
 from gistgrid.grid import Outcome
 
 
@@ -72,17 +75,64 @@ class LabelledConversation(Conversation):
         return self
 
 
-class Verdict(BaseModel):
+class _Excerpt(BaseModel):
+    source: list[Turn] = Field(min_length=1)  # one sentence each
+
+    @property
+    def sentences(self) -> tuple[Sentence, ...]:
+        return tuple(Sentence(i, i, turn.speaker, turn.text) for i, turn in enumerate(self.source))
+
+
+class Paraphrase(_Excerpt):
+    """The last sentence of `source` in reported speech, with no subject."""
+
+    has_listener: bool = False
+    paraphrase: Name
+
+    @property
+    def brief(self) -> Remark:
+        return Remark(self.sentences, self.source[-1].speaker, LISTENER if self.has_listener else None)
+
+    @model_validator(mode="after")
+    def _can_be_learnt(self) -> Self:
+        if not self.source[-1].text.strip():
+            raise ValueError("the last sentence of the source is empty")
+        if LISTENER in self.paraphrase and not self.has_listener:
+            raise ValueError(f"the paraphrase names {LISTENER}, so has_listener must be true")
+        return self
+
+
+class ParaphraseVerdict(Paraphrase):
+    log_probability: float = Field(le=0)
+    wrong: bool
+
+    @property
+    def draft(self) -> Draft:
+        return Draft(self.paraphrase, "", self.log_probability, finished=True)
+
+
+class SummaryVerdict(_Excerpt):
     """Whether a summary that the writer made of `source` is wrong. With no speaker, it is a row's."""
 
-    source: list[Turn] = Field(min_length=1)  # one sentence each
     speaker: str | None = None
     summary: Name
     log_probability: float
     wrong: bool
+
+    @property
+    def brief(self) -> Brief:
+        return Brief(self.sentences, self.speaker)
+
+    @property
+    def draft(self) -> Draft:
+        return Draft(self.summary, "", self.log_probability, finished=True)
 
     @model_validator(mode="after")
     def _speaker_speaks(self) -> Self:
         if self.speaker is not None and all(turn.speaker != self.speaker for turn in self.source):
             raise ValueError(f"speaker {self.speaker!r} has no sentence in the source")
         return self
+
+
+Verdict = ParaphraseVerdict | SummaryVerdict
+Record = LabelledConversation | Paraphrase | Verdict

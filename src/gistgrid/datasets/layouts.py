@@ -11,7 +11,7 @@ from typing import Any
 
 from gistgrid.datasets import chinese, english
 from gistgrid.datasets.english import Fields
-from gistgrid.datasets.labelled import LabelledConversation, Verdict
+from gistgrid.datasets.labelled import LabelledConversation, Paraphrase, ParaphraseVerdict, Record, SummaryVerdict
 from gistgrid.errors import InputError
 from gistgrid.readers.native import records, validate
 from gistgrid.readers.source import Source, open_source, source_of
@@ -31,14 +31,16 @@ _LAYOUTS: dict[str, tuple[str, Callable[[Fields], Fields]]] = {
 }
 
 
-def read_labelled(path: Path) -> Iterator[LabelledConversation | Verdict]:
+def read_labelled(path: Path) -> Iterator[Record]:
     """The records of a file, or of a folder's files."""
     for file in _files_in(path) if path.is_dir() else [path]:
         source = read_text(file)
         is_medical = file.name.removesuffix(".gz").endswith(".dialog")
         for number, (place, fields) in enumerate(_medical(source) if is_medical else _json(source), 1):
-            if "wrong" in fields:
-                yield validate(Verdict, fields, place, LAYOUT_HELP)
+            if "paraphrase" in fields:
+                yield validate(ParaphraseVerdict if "wrong" in fields else Paraphrase, fields, place, LAYOUT_HELP)
+            elif "wrong" in fields:
+                yield validate(SummaryVerdict, fields, place, LAYOUT_HELP)
             else:
                 name = f"{file.name.partition('.')[0]}-{number}" if fields.get("id") in (None, "") else fields["id"]
                 yield validate(LabelledConversation, fields | {"id": name, "source": str(file)}, place, LAYOUT_HELP)

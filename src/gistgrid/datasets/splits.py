@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from gistgrid.datasets.labelled import LabelledConversation, Verdict
+from gistgrid.datasets.labelled import LabelledConversation, Paraphrase, Record, Verdict
 from gistgrid.datasets.layouts import LAYOUT_HELP, read_labelled
 from gistgrid.datasets.related import with_related_turns
 from gistgrid.engine.language import detect_language
@@ -20,6 +20,7 @@ class TrainingData:
     training: list[LabelledConversation]
     validation: list[LabelledConversation]
     verdicts: list[Verdict]
+    paraphrases: list[Paraphrase] = field(default_factory=list)
 
     @property
     def language(self) -> str:
@@ -32,8 +33,7 @@ def read_training_data(paths: Sequence[Path], validation: Path | None) -> Traini
     if validation:
         held_out = read_conversations(validation)
     else:
-        held_out = training[::10]
-        del training[::10]
+        training, held_out = _without_a_tenth(training)
     if not training or not held_out:
         raise InputError(
             f"training needs labelled conversations: at least one to learn from and one to tune on. {LAYOUT_HELP}"
@@ -41,7 +41,17 @@ def read_training_data(paths: Sequence[Path], validation: Path | None) -> Traini
     verdicts = [record for record in found if isinstance(record, Verdict)]
     if 0 < len(verdicts) < MIN_VERDICTS:
         raise InputError(f"the checker needs at least {MIN_VERDICTS} verdicts, and {len(verdicts)} were given")
-    return TrainingData(training, held_out, verdicts)
+    return TrainingData(training, held_out, verdicts, [record for record in found if type(record) is Paraphrase])
+
+
+def _without_a_tenth(
+    conversations: Sequence[LabelledConversation],
+) -> tuple[list[LabelledConversation], list[LabelledConversation]]:
+    """Copies of a conversation stay on one side, or validation would reward learning it by heart."""
+    spoken = [tuple(turn.text for turn in conversation.turns) for conversation in conversations]
+    tenth = set(list(dict.fromkeys(spoken))[::10])
+    sides = list(zip(conversations, spoken, strict=True))
+    return [c for c, own in sides if own not in tenth], [c for c, own in sides if own in tenth]
 
 
 def read_conversations(path: Path) -> list[LabelledConversation]:
@@ -54,5 +64,5 @@ def language_of(conversations: Sequence[LabelledConversation]) -> str:
     return Counter(detect_language(c.turns) for c in sample).most_common(1)[0][0]
 
 
-def _conversations(records: Iterable[LabelledConversation | Verdict]) -> list[LabelledConversation]:
+def _conversations(records: Iterable[Record]) -> list[LabelledConversation]:
     return [with_related_turns(record) for record in records if isinstance(record, LabelledConversation)]

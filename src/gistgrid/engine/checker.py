@@ -6,6 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from gistgrid.engine.network import Layers
+from gistgrid.engine.paraphrase_signs import paraphrase_signs
+from gistgrid.engine.remarks import Remark
 from gistgrid.engine.words import content_sequence, content_words, matching_units, tokens
 from gistgrid.engine.writer import Brief, Draft
 
@@ -36,6 +38,8 @@ def faithfulness(net: Layers, draft: Draft, brief: Brief) -> float:
 
 def evidence(draft: Draft, brief: Brief) -> dict[str, float]:
     """The signs that the checker weighs. Trained models rely on their order."""
+    if isinstance(brief, Remark):
+        return paraphrase_signs(draft, brief)
     own = [s for s in brief.source if brief.speaker in (None, s.speaker)]
     sequences = [content_sequence(s.text) for s in brief.source]
     said = {word for sequence in sequences for word in sequence}

@@ -41,7 +41,7 @@ class Drafter:
         parts = [part for outline in outlines for part in outline.parts]
         return Wording(
             {part: written[part.brief] for part in parts if part.brief in written},
-            {row: _label(row.brief, named[row.brief]) for row in rows},
+            {row: label_of(row.brief, named[row.brief]) for row in rows},
             frozenset(part for part in parts if drafts.get(part.brief) == []),
         )
 
@@ -93,5 +93,5 @@ def _joined_summaries(outline: Outline) -> list[list[Brief]]:
     return [[topic.row.brief for topic in outline.found], *columns]
 
 
-def _label(brief: Brief, drafts: Sequence[Draft]) -> str:
+def label_of(brief: Brief, drafts: Sequence[Draft]) -> str:
     return next((d.label for d in drafts if d.label and not unsupported_facts(f"On {d.label}", brief)), "")

@@ -3,6 +3,7 @@
 import re
 
 from gistgrid.engine.prompts import Aliases
+from gistgrid.engine.remarks import LISTENER, NOTHING, Remark
 from gistgrid.engine.sentences import split_sentences
 from gistgrid.engine.words import FUNCTION_WORDS, stem, tokens
 from gistgrid.engine.writer import Brief, Draft
@@ -38,6 +39,15 @@ def keeps_rules(draft: Draft, brief: Brief) -> bool:
         and not unsupported_facts(draft.text, brief)
         and (brief.speaker is None or _is_about(draft.text, brief.speaker))
         and not Aliases(brief.source).has_unknown(draft.text)
+    )
+
+
+def keeps_paraphrase_rules(draft: Draft, remark: Brief) -> bool:
+    """It is a predicate, and names a listener only where there is one."""
+    has_listener = isinstance(remark, Remark) and remark.listener is not None
+    text = draft.text.replace(LISTENER, "") if has_listener else draft.text
+    return draft.text == NOTHING or (
+        draft.finished and text[:1].islower() and "Speaker " not in text and not unsupported_facts(text, remark)
     )
 
 

@@ -18,14 +18,15 @@ from gistgrid.engine.embedder import Embedder
 from gistgrid.engine.language import NAMES, detect_language
 from gistgrid.engine.network import Layers
 from gistgrid.engine.outline import Outline, Outliner
+from gistgrid.engine.paraphrasing import Paraphraser
 from gistgrid.engine.prompts import FULL, HALF
 from gistgrid.engine.quotes import SELECTIONS
 from gistgrid.engine.reporting import Reporter
-from gistgrid.engine.writer import BEAMS, Writer
+from gistgrid.engine.writer import BEAMS, Brief, Draft, Writer
 from gistgrid.grid import Grid
 from gistgrid.request import Request
 from gistgrid.weights import config as layout
-from gistgrid.weights.cache import converted
+from gistgrid.weights.cache import converted, converted_encoder
 from gistgrid.weights.checkpoint import read_tensors
 
 log = logging.getLogger(__name__)
@@ -46,11 +47,13 @@ class GridModel:
             log.warning("%s: %s", config.name, config.notice)
         locator, selector = layers(layout.LOCATOR), layers(layout.SELECTOR)
         self._cues = Cues(read_tensors(folder / layout.CUES) if config.format > 1 else {})
-        self.prepared = [converted(config.encoder, model=folder)]
+        self.prepared = [converted_encoder(config, folder)]
         embedder = Embedder(self.prepared[0], device)
-        budget, selection = HALF if fast else remote.BUDGET if endpoint else FULL, SELECTIONS[config.language]
+        paraphrases = config.writes == "paraphrases" and not endpoint
+        budget = HALF if fast or paraphrases else remote.BUDGET if endpoint else FULL
+        selection = SELECTIONS[config.language]
         self.outliner = Outliner(embedder, locator, selector, self._cues, config.thresholds, budget, selection)
-        self.author: Drafter | Reporter = Reporter(embedder)
+        self.author: Drafter | Paraphraser | Reporter = Reporter(embedder)
         if endpoint:
             self.author = Drafter(partial(remote.EndpointWriter, endpoint, config.language), keeps_to_source)
         elif config.writer:
@@ -58,11 +61,12 @@ class GridModel:
             # Prepared now, so that after any first run every style works offline.
             self.prepared.append(converted(config.writer, folder / layout.WRITER, folder))
             load_writer = partial(Writer, self.prepared[1], device, 1 if fast else BEAMS)
-            self.author = Drafter(
-                load_writer,
-                lambda draft, brief: faithfulness(checker, draft, brief) >= config.thresholds.faithful,
-                config.thresholds.checkable_words,
-            )
+
+            def passes(draft: Draft, brief: Brief) -> bool:
+                return faithfulness(checker, draft, brief) >= config.thresholds.faithful
+
+            longest = config.thresholds.checkable_words
+            self.author = Paraphraser(load_writer, passes) if paraphrases else Drafter(load_writer, passes, longest)
 
     def summarize(self, conversations: Sequence[Conversation], request: Request) -> list[Grid]:
         languages = [detect_language(c.turns) for c in conversations]

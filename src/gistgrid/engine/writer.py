@@ -21,7 +21,7 @@ _MAX_LABEL_TOKENS = 14
 NO_REPEAT_TOKENS = 8
 # Every decoding step reads all the weights, so a larger batch is faster; its states take about 75 kB a token.
 _BATCH_TOKENS = 5120
-_PADDING_STEP_TOKENS = 64
+_PADDING_STEP_TOKENS = 32
 _FILLER = "."  # the writer has next to nothing to say about a row of these
 _MAX_WORKERS = 8
 _STUTTER = re.compile(r"\b([a-z]{4,})(?: \1\b)+")
@@ -45,6 +45,10 @@ class Brief:
         if self.speaker is None:
             return prompts.row_prompt(self.source, aliases)
         return prompts.cell_prompt(self.source, self.speaker, aliases)
+
+    def restore(self, text: str) -> str:
+        """The writer's text with the speakers' own labels."""
+        return prompts.Aliases(self.source).restore(text)
 
 
 @dataclass(frozen=True)
@@ -107,10 +111,9 @@ class Writer:
     def _draft(self, brief: Brief, tokens: list[str], log_probability: float, finished: bool) -> Draft:
         ids = (self._tokenizer.token_to_id(token) for token in tokens)
         text, label = _STUTTER.sub(r"\1", self._tokenizer.decode([i for i in ids if i is not None])), ""
-        if brief.speaker is None and (end := f"{prompts.LABEL_END} ") in text:
-            label, _, text = text.partition(end)
-        aliases = prompts.Aliases(brief.source)
-        return Draft(aliases.restore(text.strip()), aliases.restore(label.strip()), log_probability, finished)
+        if brief.speaker is None and (end := f"{prompts.LABEL_END} ") in f"{text} ":
+            label, _, text = f"{text} ".partition(end)
+        return Draft(brief.restore(text.strip()), brief.restore(label.strip()), log_probability, finished)
 
 
 def _batches(tokens: Mapping[str, list[str]], size: int) -> Iterator[tuple[int, list[str]]]:

@@ -22,7 +22,7 @@ _SCORES = {
     "follow_up_precision": "Follow-ups: found ones that match a labelled one",
     "follow_up_recall": "Follow-ups: labelled ones that are found",
     "wrong_unchecked": "Checker: verdicts that say wrong",
-    "passed": "Checker: summaries that pass",
+    "passed": "Checker: drafts that pass",
     "wrong_of_passed": "Checker: wrong among those that pass",
 }
 
@@ -40,9 +40,11 @@ def grid_card(
     encoder, writing = _named(config.encoder), ""
     method = "It extracts: it locates topics, selects key sentences, and turns them into reported speech by rules."
     if config.writer:
-        method = "It locates topics, selects key sentences, rewrites them and checks the result."
+        verb = "puts each in reported speech" if config.writes == "paraphrases" else "summarizes them"
+        method = f"It locates topics, selects key sentences, {verb} and checks the result."
         writing = f"| Writer | {_named(config.writer)}, with LoRA | {trained('writer')} |\n"
         writing += f"| Checker | none | {f'{len(data.verdicts):,} verdicts' if data.verdicts else kept} |\n"
+    paraphrases = f" and {len(data.paraphrases):,} paraphrases" * bool(data.paraphrases)
     scores = "\n".join(f"| {label} | {scored[name]:.1f} |" for name, label in _SCORES.items() if name in scored)
     return f"""# {recipe.name}
 
@@ -54,11 +56,12 @@ This folder holds only what was trained; the base models are fetched on first us
 
     {job.command}
 
-{len(data.training):,} labelled conversations, seed {recipe.seed}, on {_hardware(job)}.
+{len(data.training):,} labelled conversations{paraphrases}, seed {recipe.seed}, on {_hardware(job)}.
 
 | Part | Base | Training |
 |---|---|---|
-| Locator | {encoder}, frozen | {trained("locator")} |
+| Encoder | {encoder} | {f"LoRA: {trained('encoder')}" if config.encoder_tuned else "none"} |
+| Locator | the same | {trained("locator")} |
 | Selector | the same | {trained("selector")} |
 | Follow-ups, roles | the same | logistic regression where the data has enough labels, else {kept} |
 {writing}

@@ -8,8 +8,6 @@ import numpy as np
 from gistgrid.datasets.labelled import Verdict
 from gistgrid.engine.checker import evidence
 from gistgrid.engine.network import Layers
-from gistgrid.engine.sentences import Sentence
-from gistgrid.engine.writer import Brief, Draft
 from gistgrid.weights.checkpoint import Floats
 
 _FOLDS = 10
@@ -23,7 +21,7 @@ def train_checker(
     verdicts: Sequence[Verdict], max_wrong_share: float
 ) -> tuple[dict[str, Floats], dict[str, float], dict[str, float]]:
     """The weights, the thresholds, and the cross-validated scores (out of 100) at them."""
-    signs = np.array([list(evidence(*_as_written(v)).values()) for v in verdicts], np.float32)
+    signs = np.array([list(evidence(v.draft, v.brief).values()) for v in verdicts], np.float32)
     right = np.array([not v.wrong for v in verdicts], np.float32)
     # Folds are runs of verdicts, since neighbours come from one conversation.
     chances = np.zeros_like(right)
@@ -38,14 +36,9 @@ def train_checker(
         "passed": 100 * float(passed.mean()),
         "wrong_of_passed": 100 * float((1 - right[passed]).sum() / max(passed.sum(), 1)),
     }
-    longest = max((_as_written(v)[1].words for v in compress(verdicts, passed)), default=0)
+    longest = max((v.brief.words for v in compress(verdicts, passed)), default=0)
     thresholds = {"faithful": threshold, "checkable_words": round(_LENGTH_MARGIN * longest)}
     return {"faithful.weight": weight[:, None], "faithful.bias": bias}, thresholds, scores
-
-
-def _as_written(verdict: Verdict) -> tuple[Draft, Brief]:
-    source = tuple(Sentence(i, i, turn.speaker, turn.text) for i, turn in enumerate(verdict.source))
-    return Draft(verdict.summary, "", verdict.log_probability, finished=True), Brief(source, verdict.speaker)
 
 
 def lowest_safe_threshold(chances: Floats, right: Floats, max_wrong_share: float) -> float:

@@ -5,21 +5,24 @@ import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import torch
 from threadpoolctl import threadpool_limits
 
 from gistgrid.datasets.builders import build_topic_corpus
-from gistgrid.datasets.labelled import LabelledConversation
+from gistgrid.datasets.labelled import LabelledConversation, ParaphraseVerdict
 from gistgrid.datasets.layouts import LAYOUT_HELP
 from gistgrid.engine.cues import Cues
 from gistgrid.engine.embedder import Embedder
 from gistgrid.engine.language import NAMES
 from gistgrid.engine.network import LABELS, WORDING
 from gistgrid.errors import InputError
+from gistgrid.training.adapters import adapter_of
 from gistgrid.training.card import grid_card
 from gistgrid.training.checker import train_checker
 from gistgrid.training.cues import score_cues, train_cues
+from gistgrid.training.encoder import train_encoder
 from gistgrid.training.examples import embed_examples
 from gistgrid.training.job import Job, Trained
 from gistgrid.training.layers import TrainableLayers
@@ -27,7 +30,8 @@ from gistgrid.training.locator import train_locator, tune_locator
 from gistgrid.training.loop import Spent
 from gistgrid.training.recipe import GridRecipe, WriterStage
 from gistgrid.training.selector import train_selector
-from gistgrid.training.writer import adapter_of, train_writer, writer_samples
+from gistgrid.training.writer import train_writer
+from gistgrid.training.writer_samples import paraphrase_samples, summary_samples
 from gistgrid.weights import config as layout
 from gistgrid.weights.cache import converted
 from gistgrid.weights.checkpoint import Floats, read_tensors, write_tensors
@@ -38,6 +42,7 @@ log = logging.getLogger(__name__)
 # Thresholds tuned on fewer conversations would be worse than those of the model being fine-tuned.
 _MIN_TO_RETUNE = 30
 _MIN_OUTCOME_GAIN = 10  # points
+_HELD_OUT_EVERY = 100  # paraphrases
 _UNTUNED = layout.Thresholds(occurs=0.5, passage=0.5, link=0.5)
 
 
@@ -78,29 +83,42 @@ def train_grid_model(recipe: GridRecipe, job: Job) -> Trained:
         name=recipe.name,
         language=recipe.language,
         encoder=inherited.encoder if inherited else recipe.locator.encoder,
+        encoder_tuned=inherited.encoder_tuned if inherited else recipe.encoder is not None,
         writer=inherited.writer if inherited else recipe.writer.base if recipe.writer else None,
+        writes=recipe.writer.writes if recipe.writer else "summaries",
         thresholds=known.thresholds if known else _UNTUNED,
         notice=recipe.card.notice,
     )
     parts = _Parts(earlier, config)
     writer_base = config.writer and fetch_base(config.writer)  # a failed download should not cost an hour
+    writes_alike = bool(known and known.writes == config.writes)
     if recipe.checker and job.data.verdicts:
+        if any(isinstance(v, ParaphraseVerdict) != (config.writes == "paraphrases") for v in job.data.verdicts):
+            raise InputError(f"{recipe.name} writes {config.writes}, so all verdicts must be on those. {LAYOUT_HELP}")
         parts.weights[layout.CHECKER], thresholds, parts.scores = train_checker(
             job.data.verdicts, recipe.checker.max_wrong_share
         )
         parts.set_thresholds(thresholds)
     elif recipe.checker:
-        parts.keep(layout.CHECKER, True, "verdicts")
+        parts.keep(layout.CHECKER, writes_alike, f"verdicts on {config.writes}")
+    if inherited and inherited.encoder_tuned:
+        parts.weights[layout.ENCODER] = _start(job, layout.ENCODER)
+    elif recipe.encoder and not inherited:
+        torch.manual_seed(recipe.seed)
+        checkpoint = job.checkpoint("encoder", recipe.encoder, recipe.seed, config.encoder)
+        parts.weights[layout.ENCODER], parts.spent["encoder"] = train_encoder(
+            training, validation, recipe.encoder, fetch_base(config.encoder), checkpoint, job.device
+        )
+    untuned_alike = known and known.encoder == config.encoder and not (known.encoder_tuned or config.encoder_tuned)
     # These arrays are so small that NumPy's and torch's threads would only get in each other's way.
     with threadpool_limits(1):
-        _encoder_stages(recipe, job, training, validation, parts, bool(known and known.encoder == config.encoder))
+        _encoder_stages(recipe, job, training, validation, parts, bool(inherited or untuned_alike))
     if recipe.writer and writer_base:
         torch.manual_seed(recipe.seed)
-        checkpoint = job.checkpoint("writer", recipe.writer, recipe.seed)
-        if trained := _writer_stage(recipe.writer, writer_base, checkpoint, job, training, validation):
+        if trained := _writer_stage(recipe.writer, writer_base, job, training, validation):
             parts.weights[layout.WRITER], parts.spent["writer"] = trained
         else:
-            parts.keep(layout.WRITER, bool(known and known.writer == config.writer), "summaries")
+            parts.keep(layout.WRITER, bool(known and known.writer == config.writer) and writes_alike, config.writes)
 
     def saver(weights: Mapping[str, Floats]) -> Callable[[Path], None]:
         return lambda path: write_tensors(weights, path)
@@ -112,16 +130,21 @@ def train_grid_model(recipe: GridRecipe, job: Job) -> Trained:
 def _writer_stage(
     stage: WriterStage,
     base: Path,
-    checkpoint: Path,
     job: Job,
     training: Sequence[LabelledConversation],
     validation: Sequence[LabelledConversation],
 ) -> tuple[Mapping[str, Floats], Spent] | None:
     seen = [c for c in training if not is_kept_from_writer(c)] or training
-    if not (samples := writer_samples(seen, stage.supported_share)):
+    if stage.writes == "paraphrases":
+        samples = paraphrase_samples(job.data.paraphrases, seen)
+        held_out = samples[_HELD_OUT_EVERY::_HELD_OUT_EVERY]
+        del samples[_HELD_OUT_EVERY::_HELD_OUT_EVERY]
+    else:
+        samples, held_out = (summary_samples(own, stage.supported_share) for own in (seen, validation))
+    if not samples:
         return None
-    log.info("Training the writer on %d summaries.", len(samples))
-    held_out = writer_samples(validation, stage.supported_share)
+    log.info("Training the writer on %d samples.", len(samples))
+    checkpoint = job.checkpoint("writer", stage, torch.initial_seed(), samples)
     model, spent = train_writer(samples, held_out, stage, base, _start(job, layout.WRITER), checkpoint, job.device)
     return adapter_of(model), spent
 
@@ -144,6 +167,14 @@ def _start(job: Job, name: str) -> dict[str, Floats]:
     return read_tensors(job.start / name) if job.start else {}
 
 
+def _embedder(parts: _Parts) -> Embedder:
+    if not parts.config.encoder_tuned:
+        return Embedder(converted(parts.config.encoder))
+    with TemporaryDirectory() as folder:
+        write_tensors(parts.weights[layout.ENCODER], adapter := Path(folder, layout.ENCODER))
+        return Embedder(converted(parts.config.encoder, adapter))
+
+
 def _encoder_stages(
     recipe: GridRecipe,
     job: Job,
@@ -153,12 +184,14 @@ def _encoder_stages(
     same_encoder: bool,
 ) -> None:
     log.info("Training the locator and the selector on %d conversations.", len(training))
-    embedder = Embedder(converted(parts.config.encoder))
+    embedder = _embedder(parts)
+    # What learns from the encoder's vectors is another run with another encoder.
+    encoder = parts.config.encoder, recipe.encoder
     examples, held_out = embed_examples(training, embedder), embed_examples(validation, embedder)
 
     torch.manual_seed(recipe.seed)
     locator = TrainableLayers(_start(job, layout.LOCATOR), [LABELS] * recipe.locator.learns_labels)
-    checkpoint = job.checkpoint("locator", recipe.locator, recipe.seed)
+    checkpoint = job.checkpoint("locator", recipe.locator, recipe.seed, encoder)
     parts.spent["locator"] = train_locator(locator, examples, recipe.locator, checkpoint, job.device)
     parts.weights[layout.LOCATOR] = locator.frozen().weights
     fixed = parts.config.thresholds if job.start and len(held_out) < _MIN_TO_RETUNE else None
@@ -168,8 +201,7 @@ def _encoder_stages(
     if any(topic.by_speaker or topic.summary for conversation in training for topic in conversation.topics):
         torch.manual_seed(recipe.seed)
         selector = TrainableLayers(_start(job, layout.SELECTOR), [WORDING] * recipe.selector.learns_wording)
-        # It learns from the locator's encoder, so another encoder means another run.
-        checkpoint = job.checkpoint("selector", recipe.selector, recipe.seed, parts.config.encoder)
+        checkpoint = job.checkpoint("selector", recipe.selector, recipe.seed, encoder)
         parts.spent["selector"] = train_selector(selector, training, examples, recipe.selector, checkpoint, job.device)
         parts.weights[layout.SELECTOR] = selector.frozen().weights
     else:

@@ -17,7 +17,7 @@ from pydantic import (
 )
 
 from gistgrid.errors import InputError, describe_invalid
-from gistgrid.weights.config import Base, Config, RoleSystem, TopicSystem
+from gistgrid.weights.config import Base, Config, RoleSystem, TopicSystem, Writes
 
 _BUNDLED = Path(__file__).parent.parent / "recipes"
 # Tables that override the rest of their file where they apply, the later over the earlier.
@@ -57,6 +57,10 @@ class Stage(Config, frozen=True):
         return self.model_copy(update={"steps": min(steps, self.steps)})
 
 
+class EncoderStage(Stage, frozen=True):
+    lora_rank: PositiveInt
+
+
 class LocatorStage(Stage, frozen=True):
     encoder: Base
     learns_labels: bool = False  # which passages go with a recurring label, beyond the encoder's likeness
@@ -70,12 +74,13 @@ class SelectorStage(Stage, frozen=True):
 
 class WriterStage(Stage, frozen=True):
     base: Base
+    writes: Writes = "summaries"
     batch_size: PositiveInt
     lora_rank: PositiveInt
     # The lowest layers get no adapter, which saves the backward pass through them.
     frozen_encoder_layers: NonNegativeInt
     # Summaries that stray furthest from their turns' words teach the writer to invent, and are left out.
-    supported_share: float = Field(gt=0, le=1)
+    supported_share: float = Field(default=1.0, gt=0, le=1)
 
 
 class CheckerStage(Config, frozen=True):
@@ -126,6 +131,7 @@ class _Recipe(Config, frozen=True):
 
 class GridRecipe(_Recipe, frozen=True):
     kind: Literal["grid"] = "grid"
+    encoder: EncoderStage | None = None  # else the locator's encoder stays as it was published
     locator: LocatorStage
     selector: SelectorStage
     language: Literal["en", "zh"] = "en"

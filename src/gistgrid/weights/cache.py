@@ -15,8 +15,8 @@ from safetensors import SafetensorError
 
 from gistgrid import progress
 from gistgrid.errors import ModelError
-from gistgrid.weights.checkpoint import Checkpoint
-from gistgrid.weights.config import PREPARED, Base
+from gistgrid.weights.checkpoint import Checkpoint, read_tensors
+from gistgrid.weights.config import ENCODER, PREPARED, Base, ModelConfig
 from gistgrid.weights.hub import fetch_base
 
 log = logging.getLogger(__name__)
@@ -32,6 +32,13 @@ def cache_folder() -> Path:
 def converted(base: Base, adapter: Path | None = None, model: Path | None = None) -> Path:
     """A CTranslate2 folder of `base` with `adapter` merged in, and its tokenizer."""
     return cached(base, adapter, model, lambda folder: _convert(base, adapter, folder))
+
+
+def converted_encoder(config: ModelConfig, model: Path) -> Path:
+    adapter = model / ENCODER if config.encoder_tuned else None
+    if adapter:
+        read_tensors(adapter)  # damage is named before the conversion
+    return converted(config.encoder, adapter, model)
 
 
 def cached(base: Base, adapter: Path | None, model: Path | None, build: Callable[[Path], None]) -> Path:

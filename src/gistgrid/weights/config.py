@@ -9,9 +9,11 @@ from pydantic import BaseModel, Field, NonNegativeFloat, NonNegativeInt, Positiv
 
 from gistgrid.errors import ModelError, describe_invalid
 
-FORMAT_VERSION = 2  # 2 added the papers' systems, and the grid model's cues
+# 2 added the papers' systems and the grid model's cues; 3, tuned encoders and writers that paraphrase.
+FORMAT_VERSION = 3
 CONFIG = "config.json"
 CARD = "README.md"
+ENCODER = "encoder.safetensors"
 LOCATOR = "locator.safetensors"
 SELECTOR = "selector.safetensors"
 WRITER = "writer.safetensors"
@@ -25,6 +27,9 @@ _BUNDLED = Path(__file__).parent.parent / "models"
 ENDPOINT_PREFIX = "openai:"
 DEFAULT_MODEL = "default-en"
 CHINESE = "default-zh"  # a model in a folder of this name, inside another, takes over its Chinese conversations
+
+# A writer either summarizes a topic's sentences freely, or puts each key sentence in reported speech.
+Writes = Literal["summaries", "paraphrases"]
 
 
 class Config(BaseModel, frozen=True, extra="forbid"):
@@ -60,7 +65,9 @@ class ModelConfig(Config, frozen=True):
     name: str
     language: Literal["en", "zh"] = "en"
     encoder: Base
+    encoder_tuned: bool = False
     writer: Base | None = None
+    writes: Writes = "summaries"
     thresholds: Thresholds
     outcomes: OutcomeScores | None = None
     notice: str = ""  # shown whenever the model is loaded

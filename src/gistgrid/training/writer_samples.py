@@ -1,0 +1,74 @@
+"""What the writer learns from: summaries of topics, or paraphrases of sentences and topics' names."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from gistgrid.datasets.labelled import LabelledConversation, LabelledTopic, Paraphrase
+from gistgrid.engine import prompts
+from gistgrid.engine.sentences import Sentence, sentences_of, split_passages
+from gistgrid.engine.words import content_words
+
+_GENDERED = re.compile(r"\b(?:he|him|his|she|her)\b", re.IGNORECASE)
+_PARAPHRASES_A_NAME = 7
+
+
+@dataclass(frozen=True)
+class Sample:
+    prompt: str
+    target: str
+
+    @property
+    def support(self) -> float:
+        """The share of the target's words that the prompt has."""
+        words = content_words(self.target)
+        return len(words & content_words(self.prompt)) / max(len(words), 1)
+
+    @property
+    def guesses_gender(self) -> bool:
+        unnamed = self.target.startswith(("The ", "Speaker "))
+        return unnamed and bool(_GENDERED.search(self.target)) and not _GENDERED.search(self.prompt)
+
+
+def summary_samples(conversations: Sequence[LabelledConversation], supported_share: float) -> list[Sample]:
+    rows, cells = [], []
+    for topic, said in _topics(conversations):
+        if topic.summary:
+            rows.append(_row_sample(topic, said, f" {topic.summary}", prompts.FULL))
+        for speaker, summary in topic.by_speaker.items():
+            source = prompts.cell_source(said, _overlaps(said, summary), speaker)
+            aliases = prompts.Aliases(source)
+            cells.append(Sample(prompts.cell_prompt(source, speaker, aliases), aliases.hide(summary)))
+    ranked = (_best_supported_first([s for s in kind if not s.guesses_gender]) for kind in (rows, cells))
+    return [sample for kind in ranked for sample in kind[: max(round(supported_share * len(kind)), 1)]]
+
+
+def paraphrase_samples(
+    paraphrases: Sequence[Paraphrase], conversations: Sequence[LabelledConversation]
+) -> list[Sample]:
+    """With no paraphrases there are none: names alone would make the writer forget its other task."""
+    names = [_row_sample(topic, said, "", prompts.HALF) for topic, said in _topics(conversations)]
+    wanted = -(-len(paraphrases) // _PARAPHRASES_A_NAME)
+    return [*(Sample(p.brief.prompt, p.paraphrase) for p in paraphrases), *_best_supported_first(names)[:wanted]]
+
+
+def _topics(conversations: Sequence[LabelledConversation]) -> Iterator[tuple[LabelledTopic, list[Sentence]]]:
+    for conversation in conversations:
+        sentences = sentences_of(split_passages(conversation.turns))
+        yield from ((topic, [s for s in sentences if s.turn in topic.turns]) for topic in conversation.topics)
+
+
+def _row_sample(topic: LabelledTopic, said: Sequence[Sentence], after_name: str, budget: prompts.Budget) -> Sample:
+    source = prompts.row_source(said, _overlaps(said, topic.summary), budget)
+    aliases = prompts.Aliases(source)
+    return Sample(prompts.row_prompt(source, aliases), aliases.hide(f"{topic.label}{prompts.LABEL_END}{after_name}"))
+
+
+def _best_supported_first(samples: Sequence[Sample]) -> list[Sample]:
+    return sorted(samples, key=lambda sample: -sample.support)
+
+
+def _overlaps(sentences: Sequence[Sentence], summary: str) -> dict[int, float]:
+    """Stands in for the selector, so that what the target says is in the prompt."""
+    wanted = content_words(summary)
+    return {s.position: len((own := content_words(s.text)) & wanted) / (len(own) + 3) for s in sentences}

@@ -1,0 +1,90 @@
+"""Key sentences in reported speech: the writer's prompts, the rules, the checker's signs and the joining."""
+
+import pytest
+from conftest import conversation_of
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gistgrid.engine.facts import keeps_paraphrase_rules
+from gistgrid.engine.narration import called, narrate
+from gistgrid.engine.paraphrase_signs import paraphrase_signs
+from gistgrid.engine.remarks import remark_of
+from gistgrid.engine.sentences import sentences_of, split_passages
+from gistgrid.engine.writer import Draft
+
+
+def last_remark(*lines):
+    said = sentences_of(split_passages(conversation_of(*lines).turns))
+    return remark_of(said[-1], said)
+
+
+def draft(text, finished=True):
+    return Draft(text, "", -0.1, finished)
+
+
+def test_the_writer_sees_context_but_no_label():
+    remark = last_remark("spk_0: Hello.", "spk_1: The lid broke.", "spk_0: Okay. Was it cracked?", "spk_1: Yes.")
+    assert remark.prompt == "Report to B: (A: The lid broke.) (B: Was it cracked?) A: Yes."
+    assert remark.listener == "spk_0"
+
+
+def test_in_a_group_nobody_is_taken_for_the_listener():
+    remark = last_remark("Ana: The lid broke.", "Bo: Mine too.", "Cy: Can you return it?")
+    assert remark.listener is None and remark.prompt.startswith("Report: (C: The lid broke.)")
+    assert not keeps_paraphrase_rules(draft("asks Speaker B to return it"), remark)
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("will refund Speaker B $39 on Monday", True),
+        ("-", True),
+        ("will refund $93", False),
+        ("will refund $39 on Tuesday", False),
+        ("will refund Omar $39", False),
+        ("will refund Speaker C $39", False),
+        ("Bo will refund $39", False),
+        ("", False),
+    ],
+)
+def test_a_paraphrase_is_a_predicate_with_no_new_fact(text, kept):
+    remark = last_remark("Ana: I paid twice.", "Bo: I'll refund you $39 on Monday.")
+    assert keeps_paraphrase_rules(draft(text), remark) is kept
+    assert text == "-" or not keeps_paraphrase_rules(draft(text, finished=False), remark)
+
+
+@pytest.mark.parametrize(
+    ("said", "right", "wrong", "sign"),
+    [
+        ("I don't want the voucher.", "does not want the voucher", "wants the voucher", "negation_changed"),
+        ("I'll pay if it arrives.", "will pay if it arrives", "will pay", "condition_lost"),
+        ("Is it covered?", "asks whether it is covered", "says it is covered", "question_changed"),
+        ("It was 40, sorry, 14.", "says it was 40, then 14", "says it was 40", "figure_lost"),
+        ("I missed the payment.", "missed the payment", "says Speaker B missed the payment", "listener_added"),
+        ("That is a lot.", "says that is a lot", "accepts that is a lot", "stance"),
+    ],
+)
+def test_each_kind_of_mistake_leaves_its_sign(said, right, wrong, sign):
+    remark = last_remark("Ana: Hello.", f"Bo: {said}")
+    assert not paraphrase_signs(draft(right), remark)[sign]
+    assert paraphrase_signs(draft(wrong), remark)[sign]
+
+
+@pytest.mark.parametrize(
+    ("label", "inside"),
+    [("Agent", "the agent"), ("Project Manager", "the Project Manager"), ("Ana", "Ana"), ("Agent 2", "Agent 2")],
+)
+def test_a_role_takes_an_article(label, inside):
+    assert called(label) == inside
+
+
+def test_clauses_are_joined_under_their_speakers():
+    clauses = [("Customer", "says it broke"), ("Customer", "says it is new"), ("spk_1", "says “Hm, odd.”")]
+    assert narrate(clauses) == "The customer says it broke, and that it is new. spk_1 says “Hm, odd.”"
+
+
+@given(st.lists(st.sampled_from(["Ana", "Bo"]), max_size=12))
+def test_every_clause_stays_in_order_under_its_own_speaker(speakers):
+    text = narrate([(speaker, f"wants item{i}x") for i, speaker in enumerate(speakers)])
+    found = [(s.split()[0], word.strip(",")) for s in text.split(".") for word in s.split() if word.startswith("item")]
+    assert found == [(speaker, f"item{i}x") for i, speaker in enumerate(speakers)]
