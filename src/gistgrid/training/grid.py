@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
@@ -16,7 +17,7 @@ from gistgrid.datasets.layouts import LAYOUT_HELP
 from gistgrid.engine.cues import Cues
 from gistgrid.engine.embedder import Embedder
 from gistgrid.engine.language import NAMES
-from gistgrid.engine.network import LABELS, WORDING
+from gistgrid.engine.network import LABELS, WORDING, Layers
 from gistgrid.errors import InputError
 from gistgrid.training.adapters import adapter_of
 from gistgrid.training.card import grid_card
@@ -29,6 +30,7 @@ from gistgrid.training.layers import TrainableLayers
 from gistgrid.training.locator import train_locator, tune_locator
 from gistgrid.training.loop import Spent
 from gistgrid.training.recipe import GridRecipe, WriterStage
+from gistgrid.training.rejoining import train_rejoining
 from gistgrid.training.selector import train_selector
 from gistgrid.training.writer import train_writer
 from gistgrid.training.writer_samples import paraphrase_samples, summary_samples
@@ -193,9 +195,12 @@ def _encoder_stages(
     locator = TrainableLayers(_start(job, layout.LOCATOR), [LABELS] * recipe.locator.learns_labels)
     checkpoint = job.checkpoint("locator", recipe.locator, recipe.seed, encoder)
     parts.spent["locator"] = train_locator(locator, examples, recipe.locator, checkpoint, job.device)
-    parts.weights[layout.LOCATOR] = locator.frozen().weights
+    # Rejoining is no layer of the network, so a start's is kept unless there is enough to learn it anew.
+    weights = _start(job, layout.LOCATOR) | dict(locator.frozen().weights)
+    parts.weights[layout.LOCATOR] = weights | train_rejoining(locator.frozen(), examples)
+    located = Layers(np, parts.weights[layout.LOCATOR])
     fixed = parts.config.thresholds if job.start and len(held_out) < _MIN_TO_RETUNE else None
-    thresholds, scores = tune_locator(locator.frozen(), held_out, fixed)
+    thresholds, scores = tune_locator(located, held_out, fixed, recipe.locator.max_occurs)
     parts.set_thresholds(thresholds)
 
     if any(topic.by_speaker or topic.summary for conversation in training for topic in conversation.topics):
@@ -211,7 +216,7 @@ def _encoder_stages(
     known = read_tensors(earlier) if earlier and earlier.exists() else {}
     cues = known | train_cues(list(zip(training, examples, strict=True)))
     scored = list(zip(validation, held_out, strict=True))
-    parts.scores |= scores | score_cues(Cues(cues), locator.frozen(), parts.config.thresholds, scored)
+    parts.scores |= scores | score_cues(Cues(cues), located, parts.config.thresholds, scored)
     accuracy, majority = (round(parts.scores.get(f"outcome_{name}", 0), 1) for name in ("accuracy", "majority"))
     if len(held_out) >= _MIN_TO_RETUNE and accuracy - majority >= _MIN_OUTCOME_GAIN:
         outcomes = layout.OutcomeScores(accuracy=accuracy, majority=majority)

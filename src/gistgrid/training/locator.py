@@ -32,8 +32,10 @@ def train_locator(
     net: TrainableLayers, examples: Sequence[Example], stage: Stage, checkpoint: Path, device: str
 ) -> Spent:
     seed = torch.initial_seed()
+    # A draw is one window, so a long conversation is drawn more often.
+    drawn = [e for e in examples for _ in range(1 + 2 * (len(e.items) // WINDOW_PASSAGES))]
     # Estimated turns are often wrong, so however many there are, they get only half of the draws.
-    pools = [pool for estimated in (False, True) if (pool := [e for e in examples if e.estimated == estimated])]
+    pools = [pool for estimated in (False, True) if (pool := [e for e in drawn if e.estimated == estimated])]
     _loss(net, _rearranged(pools, random.Random(seed)), random.Random(seed))
 
     def loss_of(step: int) -> Tensor:
@@ -91,7 +93,7 @@ def _loss(net: Layers, example: Example, rng: random.Random) -> Tensor:
 
 
 def tune_locator(
-    net: Layers, examples: Sequence[Example], fixed: Thresholds | None
+    net: Layers, examples: Sequence[Example], fixed: Thresholds | None, max_occurs: float
 ) -> tuple[dict[str, float], dict[str, float]]:
     """The best thresholds on held-out examples unless they are `fixed`, and their scores there, out of 100."""
     if len(named := [e for e in examples if not e.estimated]) >= _MIN_WITH_NAMED_TURNS:
@@ -105,8 +107,8 @@ def tune_locator(
         # Saying "not discussed" of a topic that was is the worse error: the user looks no further.
         return float(1.3 * np.mean(present >= threshold) + np.mean(absent < threshold))
 
-    # No higher than a half: on unfamiliar conversations present topics score lower than they do here.
-    occurs = fixed.occurs if fixed else max(np.arange(0.2, 0.51, 0.025), key=balance) if len(absent) else 0.5
+    candidates = np.arange(0.2, max_occurs + 0.01, 0.025)
+    occurs = fixed.occurs if fixed else max(candidates, key=balance) if len(absent) else 0.5
 
     def passage_f1(threshold: float) -> float:
         places = [(locate(net, w, wording, threshold), wanted) for w, wording, wanted in asked]

@@ -63,6 +63,8 @@ class EncoderStage(Stage, frozen=True):
 
 class LocatorStage(Stage, frozen=True):
     encoder: Base
+    # The threshold of "discussed" is tuned up to this: in unfamiliar conversations present topics score lower.
+    max_occurs: float = Field(default=0.5, ge=0.2, lt=1)
     learns_labels: bool = False  # which passages go with a recurring label, beyond the encoder's likeness
 
 
