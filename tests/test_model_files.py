@@ -9,7 +9,7 @@ import pytest
 from conftest import EXAMPLE, run
 
 import gistgrid
-from gistgrid.weights.config import find_model
+from gistgrid.weights.config import find_model, read_config
 
 ARGUMENTS = ("summarize", EXAMPLE, "--style", "quoted", "--topic", "wifi", "--format", "jsonl")
 
@@ -68,13 +68,16 @@ def test_a_fetched_folder_runs_offline_with_empty_caches(first_runs, tmp_path):
     assert done.returncode == 1 and "Copy the model's folder again" in done.stderr
 
 
-def test_a_format_1_model_folder_still_runs(tmp_path, summarizer, call):
+@pytest.mark.parametrize(("version", "lacks"), [(1, ["encoder", "cues"]), (2, ["encoder"])])
+def test_an_earlier_model_folder_still_runs(tmp_path, call, version, lacks):
     folder = shutil.copytree(find_model("default"), tmp_path / "model")
-    (folder / "cues.safetensors").unlink()
-    shutil.copy(Path(__file__).parent / "stored" / "model-format-1.json", folder / "config.json")
-    old, new = (s.summarize(call, "wifi", "quoted").topics[0] for s in (gistgrid.Summarizer(folder), summarizer))
-    assert old.turns == new.turns and [c.summary for c in old.speakers] == [c.summary for c in new.speakers]
-    assert old.follow_ups == [] and {cell.role for cell in old.speakers} == {None}
+    for part in lacks:
+        (folder / f"{part}.safetensors").unlink()
+    shutil.copy(Path(__file__).parent / "stored" / f"model-format-{version}.json", folder / "config.json")
+    assert read_config(folder).writes == "summaries"
+    (row,) = gistgrid.Summarizer(folder).summarize(call, "wifi", "quoted").topics
+    assert {6, 8, 9} <= set(row.turns) and "router" in row.summary
+    assert {cell.role for cell in row.speakers} == ({None} if version == 1 else {"agent", "customer"})
 
 
 def test_a_cache_that_cannot_be_written_names_the_remedy(tmp_path):

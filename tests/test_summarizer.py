@@ -94,7 +94,11 @@ def test_quotes_are_the_speakers_own_words_from_the_cited_turns(summarizer):
 def test_auto_shows_some_written_cells_and_quotes_the_rest(summarizer):
     conversations = list(gistgrid.read(VALIDATION / "general.jsonl"))[:4]
     grids = summarizer.summarize_many(conversations)
-    assert {cell.style for grid in grids for row in grid.topics for cell in row.speakers} == {"written", "quoted"}
+    shown = [cell for grid in grids for row in grid.topics for cell in row.speakers]
+    assert {cell.style for cell in shown} == {"written", "quoted"}
+    for cell in (cell for cell in shown if cell.style == "written"):
+        assert cell.summary.lower().removeprefix("the ").startswith(cell.speaker.lower())
+        assert "Speaker B" not in cell.summary
 
 
 def test_any_labels_come_back_as_given(summarizer, call):
@@ -170,6 +174,13 @@ def test_a_topic_in_the_last_turns_of_a_long_meeting_is_found(summarizer, meetin
     grid = summarizer.summarize(Conversation(turns=turns), topics=["goldfish tank"], style="quoted")
     assert len(turns) - 1 in grid.topics[0].turns and min(grid.topics[0].turns) > len(turns) - 10
     assert "90 litre" in cells(grid.topics[0])["Ivo"].summary
+
+
+def test_a_topic_that_comes_back_much_later_stays_one_row(summarizer, call, meetings):
+    turns = [*call.turns[6:10], *meetings[0].turns, *call.turns[6:12]]
+    rows = summarizer.summarize(Conversation(turns=turns), style="quoted").topics
+    (wifi,) = (row for row in rows if 2 in row.turns)
+    assert len(turns) - 3 in wifi.turns and len(wifi.turns) < 30 and 4 <= len(rows) <= 12
 
 
 def test_a_fact_at_the_end_of_one_very_long_turn_is_found(summarizer, meetings):

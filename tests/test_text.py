@@ -29,6 +29,11 @@ def test_passages_hold_every_character_of_every_turn(texts):
         assert "".join("".join(s.text.split()) for s in found if s.turn == turn) == "".join(text.split())
 
 
+def test_notes_of_sounds_are_no_words():
+    said = sentences("Ana: {vocalsound}", "Bo: Send {disfmarker} send [Laughter] the {name} form to [inaudible].")
+    assert [(s.turn, s.text) for s in said] == [(1, "Send send the {name} form to [inaudible].")]
+
+
 def test_abbreviations_and_decimals_end_no_sentence():
     assert split_sentences("Dr. Okoye charged $3.50. Why?") == ["Dr. Okoye charged $3.50.", "Why?"]
 

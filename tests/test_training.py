@@ -14,6 +14,7 @@ import ctranslate2  # noqa: E402
 import transformers  # noqa: E402
 
 import gistgrid  # noqa: E402
+from gistgrid.datasets.labelled import LabelledConversation  # noqa: E402
 from gistgrid.datasets.splits import read_conversations, read_training_data  # noqa: E402
 from gistgrid.engine.embedder import Embedder  # noqa: E402
 from gistgrid.engine.features import PassageInputs, passage_inputs  # noqa: E402
@@ -21,8 +22,10 @@ from gistgrid.engine.network import read_structure  # noqa: E402
 from gistgrid.systems.pretrained import pinned  # noqa: E402
 from gistgrid.training.adapters import adapter_of  # noqa: E402
 from gistgrid.training.checker import lowest_safe_threshold  # noqa: E402
+from gistgrid.training.encoder import train_encoder  # noqa: E402
 from gistgrid.training.examples import embed_examples  # noqa: E402
 from gistgrid.training.layers import TrainableLayers  # noqa: E402
+from gistgrid.training.pipeline import train_model  # noqa: E402
 from gistgrid.training.recipe import read_recipe  # noqa: E402
 from gistgrid.training.selector import overlap  # noqa: E402
 from gistgrid.training.writer import train_writer  # noqa: E402
@@ -34,6 +37,10 @@ from gistgrid.weights.hub import fetch_base  # noqa: E402
 
 DEFAULT = read_recipe("default-en")
 CONVERSATIONS = VALIDATION / "general.jsonl"
+
+
+def first_lines(name, count):
+    return (ROOT / "data" / name).read_text("utf-8").splitlines()[:count]
 
 
 @pytest.fixture(scope="module")
@@ -98,7 +105,8 @@ def test_the_checkers_threshold_is_the_lowest_safe_one(max_wrong_share, threshol
 def test_train_writes_a_model_that_runs_and_can_be_fine_tuned(tiny_base, tmp_path, call, monkeypatch):
     (tmp_path / "mine.toml").write_text(f"extends = 'default-en'\nwriter.base = {{ name = '{tiny_base}' }}", "utf-8")
     lines = CONVERSATIONS.read_text("utf-8").splitlines()[:8]
-    lines += (ROOT / "data" / "verdicts" / "summaries.jsonl").read_text("utf-8").splitlines()[:30]
+    paraphrases = first_lines("paraphrases/noisy.jsonl", 12)
+    lines += paraphrases + first_lines("verdicts/paraphrases.jsonl", 30)
     (tmp_path / "data.jsonl").write_text("\n".join(lines), "utf-8")
     model = tmp_path / "model"
     monkeypatch.setenv("GISTGRID_CACHE", str(tmp_path / "cache"))
@@ -107,7 +115,7 @@ def test_train_writes_a_model_that_runs_and_can_be_fine_tuned(tiny_base, tmp_pat
     assert done.returncode == 0, done.stderr
     card = (model / "README.md").read_text("utf-8")
     assert "7 labelled conversations" in card and "3 steps" in card and "--max-steps 3" in card
-    assert "30 verdicts" in card
+    assert "30 verdicts" in card and "12 paraphrases" in card
     grid = gistgrid.Summarizer(model=model).summarize(call)
     assert grid.model == "mine"
     assert {cell.style for row in grid.topics for cell in row.speakers} == {"quoted"}, "nonsense must fail the check"
@@ -116,7 +124,7 @@ def test_train_writes_a_model_that_runs_and_can_be_fine_tuned(tiny_base, tmp_pat
     records = [json.loads(line) for line in lines[:3]]
     for record in records:
         record["topics"] = [{"label": topic["label"], "summary": topic["summary"]} for topic in record["topics"]]
-    (tmp_path / "few.json").write_text(json.dumps(records))
+    (tmp_path / "few.json").write_text(json.dumps([*records, *map(json.loads, paraphrases)]))
     tuned = tmp_path / "tuned"
     done = run("train", "default-en", "--from", model, "--data", tmp_path / "few.json", "-o", tuned, "--max-steps", 2)
     assert done.returncode == 0, done.stderr
@@ -125,6 +133,38 @@ def test_train_writes_a_model_that_runs_and_can_be_fine_tuned(tiny_base, tmp_pat
     for part in ("locator", "selector", "writer"):
         before, after = (read_tensors(folder / f"{part}.safetensors") for folder in (model, tuned))
         assert 0 < max(np.abs(after[name] - before[name]).max() for name in before) < 0.005, part
+    assert (tuned / "encoder.safetensors").read_bytes() == (model / "encoder.safetensors").read_bytes()
+
+
+def test_a_writer_of_free_summaries_trains_on_verdicts_of_its_own_kind(tiny_base, tmp_path, call, monkeypatch):
+    recipe = f"extends = 'default-en'\nwriter.writes = 'summaries'\nwriter.base = {{ name = '{tiny_base}' }}"
+    (tmp_path / "mine.toml").write_text(recipe, "utf-8")
+    monkeypatch.setenv("GISTGRID_CACHE", str(tmp_path / "cache"))
+    lines = CONVERSATIONS.read_text("utf-8").splitlines()[:4] + first_lines("verdicts/summaries.jsonl", 30)
+    (tmp_path / "data.jsonl").write_text("\n".join(lines), "utf-8")
+    data = read_training_data([tmp_path / "data.jsonl"], None)
+    with pytest.raises(gistgrid.GistgridError, match="writes paraphrases, so all verdicts must be on those"):
+        train_model(DEFAULT, data, None, tmp_path / "other", "cpu", "")
+    train_model(read_recipe(str(tmp_path / "mine.toml")).within(2, None), data, None, tmp_path / "model", "cpu", "")
+    summarizer = gistgrid.Summarizer(model=tmp_path / "model")
+    assert summarizer.summarize(call, style="written").style == "written"
+    assert summarizer.summarize(call).style == "quoted", "nonsense must fail the check"
+
+
+def test_tuning_the_encoder_draws_a_wording_to_its_topic(tmp_path, embedder, monkeypatch):
+    turns = [{"speaker": "Ana", "text": "The invoice is wrong."}, {"speaker": "Bo", "text": "The van has a flat tyre."}]
+    topics = [{"label": "project heron", "turns": [0]}, {"label": "case nine", "turns": [1]}]
+    data = [LabelledConversation(turns=turns, topics=topics, absent_topics=["parking"])]
+    stage = DEFAULT.encoder.model_copy(update={"epochs": None, "steps": 15, "accumulation": 1, "learning_rate": 0.002})
+    adapter, _ = train_encoder(data, data, stage, fetch_base(DEFAULT.locator.encoder), tmp_path / "e.pt", "cpu")
+    write_tensors(adapter, tmp_path / "adapter.safetensors")
+    monkeypatch.setenv("GISTGRID_CACHE", str(tmp_path))
+
+    def lead(encoder):
+        label, own, other = encoder.embed([["project heron"], *([turn["text"]] for turn in turns)])
+        return label.vector @ (own.vector - other.vector)
+
+    assert lead(embedder) < 0.2 < lead(Embedder(converted(DEFAULT.locator.encoder, tmp_path / "adapter.safetensors")))
 
 
 def test_train_leaves_another_folder_alone(tmp_path):

@@ -1,15 +1,18 @@
 """Joins paraphrased sentences under their speakers' names."""
 
+import re
 from collections.abc import Sequence
 from itertools import groupby, pairwise
 
 _CLAUSES_A_SENTENCE = 3
+_STATEMENT = re.compile(r"says (?!that |to |“)")
 _ROLES = frozenset(
-    """accountant adviser advisor agent applicant assistant attorney banker bot buyer caller candidate chair clerk
-    client clinician consultant customer dentist designer doctor driver employee engineer guest host interpreter
-    interviewee interviewer landlord lawyer manager mechanic member moderator nurse officer operator owner parent
-    passenger patient pharmacist presenter receptionist recruiter rep reporter representative researcher seller
-    solicitor student supervisor teacher technician tenant therapist user vet visitor""".split()
+    """accountant adviser advisor agent applicant assistant attorney banker bot buyer caller candidate chair
+    claimant clerk client clinician consultant customer dentist designer doctor driver employee engineer guest
+    host interpreter interviewee interviewer landlord lawyer manager mechanic member moderator nurse officer
+    operator owner parent passenger patient pharmacist presenter receptionist recruiter rep reporter
+    representative researcher resident seller solicitor student supervisor teacher technician tenant therapist
+    user vet visitor""".split()
 )
 
 
@@ -42,8 +45,8 @@ def narrate(clauses: Sequence[tuple[str, str]]) -> str:
 def _listed(predicates: Sequence[str]) -> str:
     parts = [predicates[0]]
     for before, predicate in pairwise(predicates):
-        goes_on = before.startswith("says ") and predicate.startswith("says ") and not predicate.startswith("says to ")
-        parts.append("that " + predicate.removeprefix("says ").removeprefix("that ") if goes_on else predicate)
+        goes_on = _STATEMENT.match(before) and _STATEMENT.match(predicate)
+        parts.append("that " + predicate.removeprefix("says ") if goes_on else predicate)
     *first, last = parts
     first = [part[:-2] + "”" if part.endswith(".”") else part for part in first]
     return f"{', '.join(first)}, and {last}" if first else last

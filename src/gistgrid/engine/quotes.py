@@ -60,7 +60,7 @@ class Selection:
 
 
 SELECTIONS = {
-    "en": Selection(),
+    "en": Selection(focus=1.0),
     "zh": Selection(
         share_of_best=0.6,
         row_sentences=3,

@@ -14,7 +14,7 @@ REJOIN = "rejoin"
 _MAX_TOPICS = 12
 _MAX_WORDS = 4000  # that parts are compared by
 # For a model that learnt from no long conversations: weights of the first three signs, and the bias.
-_UNTRAINED = np.array([1, 0.2, -0.2], np.float32), -0.55
+_UNTRAINED_WEIGHTS, _UNTRAINED_BIAS = np.array([1, 0.2, -0.2], np.float32), -0.55
 
 Group = list[int]
 
@@ -22,10 +22,7 @@ Group = list[int]
 def rejoin(net: Layers, groups: list[Group], windows: Sequence[Window], embedded: Sequence[Embedded]) -> list[Group]:
     """Average-link clustering on how far each pair of parts is from being as likely one topic as two."""
     signs = pair_signs(net, groups, windows, embedded)
-    if net.has(REJOIN):
-        likeness = net.logit(REJOIN, signs)
-    else:
-        likeness = signs[..., :3] @ _UNTRAINED[0] + _UNTRAINED[1]
+    likeness = net.logit(REJOIN, signs) if net.has(REJOIN) else signs[..., :3] @ _UNTRAINED_WEIGHTS + _UNTRAINED_BIAS
     np.fill_diagonal(likeness, -np.inf)
     for remaining in range(len(groups), 1, -1):
         keep, drop = divmod(int(likeness.argmax()), len(groups))
@@ -69,7 +66,7 @@ def _shared_words(groups: Sequence[Group], embedded: Sequence[Embedded]) -> Floa
     weights = [{word: np.sqrt(count) * rarity[word] for word, count in own.items()} for own in uses]
     lengths = np.array([np.linalg.norm(list(own.values())) + 1e-6 for own in weights])
     vectors = np.array([[own.get(word, 0) for word in shared] for own in weights]) / lengths[:, None]
-    return np.sqrt(vectors @ vectors.T, dtype=np.float32)
+    return np.asarray(np.sqrt(vectors @ vectors.T), np.float32)
 
 
 def _links(net: Layers, groups: Sequence[Group], windows: Sequence[Window]) -> Floats:

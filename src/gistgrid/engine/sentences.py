@@ -17,6 +17,10 @@ _MAX_SENTENCE_CHARACTERS = 600
 _WORD = re.compile(rf"\S{{1,{_MAX_WORD_CHARACTERS}}}")
 _SENTENCE_END = re.compile(r"[.?!…。？！][\"'”’)]*$")
 _ABBREVIATION = re.compile(r"\(?(?i:mr|mrs|ms|mx|dr|prof|st|vs|approx|e\.g|i\.e|a\.m|p\.m)\.|[A-HJ-Z]\.")
+# A transcriber's notes of sounds. "[inaudible]" stays, since it stands for words.
+_SOUND_TAG = re.compile(
+    r"[{\[<(](?:disfmarker|(?:non)?vocalsound|pause|noise|laugh(?:s|ter|ing)?|cough(?:s|ing)?|sighs?)[}\]>)]", re.I
+)
 _CLAUSE_OPENERS = frozenset({"and", "but", "so", "because", "then", "also", "okay", "now"})
 
 
@@ -98,7 +102,7 @@ def split_passages(turns: Sequence[Turn]) -> list[Passage]:
     position = 0
     for index, turn in enumerate(turns):
         gathered: list[Sentence] = []
-        for text in split_sentences(turn.text):
+        for text in split_sentences(_SOUND_TAG.sub(" ", turn.text)):
             sentence = Sentence(position, index, turn.speaker, text)
             position += 1
             if gathered and sum(s.length for s in gathered) + sentence.length > MAX_PASSAGE_WORDS:

@@ -32,7 +32,7 @@ def train_cues(data: Labelled) -> dict[str, Floats]:
     topics = list(_topics(data))
     weights: dict[str, Floats] = {}
     ended = [(cues.outcome_signs(said), OUTCOMES.index(topic.outcome)) for topic, said in topics if topic.outcome]
-    weights |= _regress("outcome", [signs for signs, _ in ended], [answer for _, answer in ended], 1, len(OUTCOMES))
+    weights |= _regress("outcome", [signs for signs, _ in ended], [answer for _, answer in ended], 0.5, len(OUTCOMES))
 
     tasked = [(topic.follow_ups, said) for topic, said in topics if topic.follow_ups is not None]
     promised = [is_promise for tasks, said in tasked for is_promise in _promises(tasks, said)]
