@@ -18,7 +18,6 @@ from memory import measure
 
 import gistgrid
 from gistgrid.engine import writer
-from gistgrid.engine.remarks import remark_of
 from gistgrid.request import Request
 from gistgrid.summarizer import load_model
 from gistgrid.weights import config as layout
@@ -77,9 +76,8 @@ def peer_writer(config):
 
 def ratio(conversations):
     model = load_model("default-en", "cpu")
-    outlines = [model.outliner.outline(c, Request()) for c in conversations]
-    remarks = (remark_of(s, outline.sentences) for outline in outlines for part in outline.parts for s in part.key)
-    briefs = list({remark.prompt: remark for remark in remarks}.values())
+    parts = (part for c in conversations for t in model.outliner.outline(c, Request()).found for part in t.parts)
+    briefs = list({part.brief.prompt: part.brief for part in parts}.values())
     prompts = sorted((brief.prompt for brief in briefs), key=len)
     peer = peer_writer(model.config)
     model.author.writer.write(briefs[:2]), peer(prompts[:2], 2)  # neither pays for warming up
@@ -93,7 +91,7 @@ def ratio(conversations):
     own_texts = [f"{own[0].label} {own[0].text}" for own in drafts.values()]
     for name, seconds, written in ((f"transformers, batch {best}", theirs, texts), ("gistgrid", ours, own_texts)):
         words = sum(len(text.split()) for text in written) / len(written)
-        print(f"{name}: {len(written)} paraphrases of {words:.1f} words, {seconds / len(written):.3f} s each")
+        print(f"{name}: {len(written)} summaries of {words:.1f} words, {seconds / len(written):.3f} s each")
     return theirs / ours
 
 

@@ -22,13 +22,13 @@ from gistgrid.weights.config import find_model
 def main(model_name: str, data: str) -> None:
     model = load_folder(find_model(model_name), "cpu")
     outlines = [model.outliner.outline(c, Request()) for c in read_conversations(Path(data)) if is_kept_from_writer(c)]
-    paraphrases = model.config.writes == "paraphrases"
+    paraphrases = model.config.paraphrases
     if paraphrases:
         briefs = [remark_of(s, outline.sentences) for outline in outlines for part in outline.parts for s in part.key]
     else:
         briefs = [part.brief for outline in outlines for part in outline.parts]
     lawful = keeps_paraphrase_rules if paraphrases else keeps_rules
-    for brief, drafts in model.author.writer.write(briefs).items():
+    for brief, drafts in (model.paraphraser or model.author).writer.write(briefs).items():
         draft = next((d for d in drafts if lawful(d, brief)), None)
         if draft is None or draft.text == NOTHING:
             continue

@@ -68,13 +68,15 @@ def test_a_fetched_folder_runs_offline_with_empty_caches(first_runs, tmp_path):
     assert done.returncode == 1 and "Copy the model's folder again" in done.stderr
 
 
-@pytest.mark.parametrize(("version", "lacks"), [(1, ["encoder", "cues"]), (2, ["encoder"])])
+@pytest.mark.parametrize(
+    ("version", "lacks"), [(1, ["encoder", "paraphraser", "cues"]), (2, ["encoder", "paraphraser"])]
+)
 def test_an_earlier_model_folder_still_runs(tmp_path, call, version, lacks):
     folder = shutil.copytree(find_model("default"), tmp_path / "model")
     for part in lacks:
         (folder / f"{part}.safetensors").unlink()
     shutil.copy(Path(__file__).parent / "stored" / f"model-format-{version}.json", folder / "config.json")
-    assert read_config(folder).writes == "summaries"
+    assert not read_config(folder).paraphrases
     (row,) = gistgrid.Summarizer(folder).summarize(call, "wifi", "quoted").topics
     assert {6, 8, 9} <= set(row.turns) and "router" in row.summary
     assert {cell.role for cell in row.speakers} == ({None} if version == 1 else {"agent", "customer"})

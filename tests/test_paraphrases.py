@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from gistgrid.engine.facts import keeps_paraphrase_rules
 from gistgrid.engine.narration import called, narrate
 from gistgrid.engine.paraphrase_signs import paraphrase_signs
+from gistgrid.engine.paraphrasing import _summary
 from gistgrid.engine.remarks import remark_of
 from gistgrid.engine.sentences import sentences_of, split_passages
 from gistgrid.engine.writer import Draft
@@ -88,3 +89,30 @@ def test_every_clause_stays_in_order_under_its_own_speaker(speakers):
     text = narrate([(speaker, f"wants item{i}x") for i, speaker in enumerate(speakers)])
     found = [(s.split()[0], word.strip(",")) for s in text.split(".") for word in s.split() if word.startswith("item")]
     assert found == [(speaker, f"item{i}x") for i, speaker in enumerate(speakers)]
+
+
+def test_a_question_is_never_reported_as_a_claim():
+    remark = last_remark("Ana: It crashed.", "Bo: Are you getting an error?")
+    assert keeps_paraphrase_rules(draft("asks whether Speaker B is getting an error"), remark)
+    assert not keeps_paraphrase_rules(draft("says Speaker B is getting an error"), remark)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "summary"),
+    [
+        ("says people ignore signs", "will ask Speaker B", "Bo says people ignore signs, and will ask the agent."),
+        ("says people ignore signs", "-", "Bo says people ignore signs."),
+        (
+            "says people ignore them",
+            "will ask Speaker B",
+            "Bo says “[Buy signs.] People ignore them”, and will ask the agent.",
+        ),
+        (None, None, None),
+        ("-", "-", None),
+    ],
+)
+def test_a_sentence_that_fails_or_dangles_is_quoted_in_its_place(first, second, summary):
+    lines = "Agent: Buy signs.", "Bo: People ignore them. I will ask you."
+    said = sentences_of(split_passages(conversation_of(*lines).turns))
+    remarks = [remark_of(sentence, said) for sentence in said[1:]]
+    assert _summary(remarks, dict(zip(remarks, (first, second), strict=True)), said) == summary

@@ -129,3 +129,13 @@ def test_a_quote_keeps_what_its_pronoun_refers_to():
 def test_an_answer_after_a_hesitation_is_quoted_with_its_question():
     said = sentences("Ana: Even at the login?", "Bo: Oh. No. No, there I'd block.")
     assert quote(said[-1:], said) == "[Even at the login?] No, there I'd block."
+
+
+def test_a_pronoun_that_points_at_anothers_words_brings_them():
+    said = sentences("Ana: We could buy flashing signs.", "Bo: People ignore them after a fortnight.")
+    assert quote(said[1:], said) == "[We could buy flashing signs.] People ignore them after a fortnight."
+
+
+def test_a_stray_fragment_is_not_quoted_beside_a_full_point():
+    said = sentences("Mo: Sunday morning?", "Jo: Too early.", "Mo: I booked the big room for the band.")
+    assert key_sentences(said, {0: 0.9, 1: 0.1, 2: 0.9}, "Mo") == said[2:]

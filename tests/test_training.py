@@ -130,22 +130,22 @@ def test_train_writes_a_model_that_runs_and_can_be_fine_tuned(tiny_base, tmp_pat
     assert done.returncode == 0, done.stderr
     assert "copied from model" in (tuned / "README.md").read_text("utf-8")
     assert read_config(tuned).writer == read_config(model).writer
-    for part in ("locator", "selector", "writer"):
+    for part in ("locator", "selector", "writer", "paraphraser"):
         before, after = (read_tensors(folder / f"{part}.safetensors") for folder in (model, tuned))
         assert 0 < max(np.abs(after[name] - before[name]).max() for name in before) < 0.005, part
     assert (tuned / "encoder.safetensors").read_bytes() == (model / "encoder.safetensors").read_bytes()
 
 
-def test_a_writer_of_free_summaries_trains_on_verdicts_of_its_own_kind(tiny_base, tmp_path, call, monkeypatch):
-    recipe = f"extends = 'default-en'\nwriter.writes = 'summaries'\nwriter.base = {{ name = '{tiny_base}' }}"
-    (tmp_path / "mine.toml").write_text(recipe, "utf-8")
+def test_with_no_paraphraser_the_checker_learns_from_verdicts_on_summaries(tiny_base, tmp_path, call, monkeypatch):
+    writer = DEFAULT.writer.model_copy(update={"base": Base(name=str(tiny_base))})
+    recipe = DEFAULT.model_copy(update={"encoder": None, "paraphraser": None, "writer": writer}).within(2, None)
     monkeypatch.setenv("GISTGRID_CACHE", str(tmp_path / "cache"))
     lines = CONVERSATIONS.read_text("utf-8").splitlines()[:4] + first_lines("verdicts/summaries.jsonl", 30)
     (tmp_path / "data.jsonl").write_text("\n".join(lines), "utf-8")
     data = read_training_data([tmp_path / "data.jsonl"], None)
-    with pytest.raises(gistgrid.GistgridError, match="writes paraphrases, so all verdicts must be on those"):
+    with pytest.raises(gistgrid.GistgridError, match="checks paraphrases, so all verdicts must be on those"):
         train_model(DEFAULT, data, None, tmp_path / "other", "cpu", "")
-    train_model(read_recipe(str(tmp_path / "mine.toml")).within(2, None), data, None, tmp_path / "model", "cpu", "")
+    train_model(recipe, data, None, tmp_path / "model", "cpu", "")
     summarizer = gistgrid.Summarizer(model=tmp_path / "model")
     assert summarizer.summarize(call, style="written").style == "written"
     assert summarizer.summarize(call).style == "quoted", "nonsense must fail the check"

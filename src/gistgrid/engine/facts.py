@@ -43,11 +43,15 @@ def keeps_rules(draft: Draft, brief: Brief) -> bool:
 
 
 def keeps_paraphrase_rules(draft: Draft, remark: Brief) -> bool:
-    """It is a predicate, and names a listener only where there is one."""
+    """It is a predicate, makes no claim of a question, and names a listener only where there is one."""
     has_listener = isinstance(remark, Remark) and remark.listener is not None
     text = draft.text.replace(LISTENER, "") if has_listener else draft.text
     return draft.text == NOTHING or (
-        draft.finished and text[:1].islower() and "Speaker " not in text and not unsupported_facts(text, remark)
+        draft.finished
+        and text[:1].islower()
+        and not (remark.source[-1].is_question and text.startswith("says ") and " asks " not in text)
+        and "Speaker " not in text
+        and not unsupported_facts(text, remark)
     )
 
 

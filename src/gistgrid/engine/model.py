@@ -1,7 +1,7 @@
 """The default model: locate or discover, select, write, check, else quote."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import compress
 from pathlib import Path
@@ -49,24 +49,28 @@ class GridModel:
         self._cues = Cues(read_tensors(folder / layout.CUES) if config.format > 1 else {})
         self.prepared = [converted_encoder(config, folder)]
         embedder = Embedder(self.prepared[0], device)
-        paraphrases = config.writes == "paraphrases" and not endpoint
-        budget = HALF if fast or paraphrases else remote.BUDGET if endpoint else FULL
-        selection = SELECTIONS[config.language]
+        budget, selection = HALF if fast else remote.BUDGET if endpoint else FULL, SELECTIONS[config.language]
         self.outliner = Outliner(embedder, locator, selector, self._cues, config.thresholds, budget, selection)
-        self.author: Drafter | Paraphraser | Reporter = Reporter(embedder)
+        self.author: Drafter | Reporter = Reporter(embedder)
+        self.paraphraser: Paraphraser | None = None
+
+        def loader(base: layout.Base, adapter: str) -> Callable[[], Writer]:
+            layers(adapter)  # damage is named before the conversion
+            # Prepared now, so that after any first run every style works offline.
+            self.prepared.append(converted(base, folder / adapter, folder))
+            return partial(Writer, self.prepared[-1], device, 1 if fast else BEAMS)
+
         if endpoint:
             self.author = Drafter(partial(remote.EndpointWriter, endpoint, config.language), keeps_to_source)
         elif config.writer:
-            checker, _ = layers(layout.CHECKER), layers(layout.WRITER)  # damage is named before the conversion
-            # Prepared now, so that after any first run every style works offline.
-            self.prepared.append(converted(config.writer, folder / layout.WRITER, folder))
-            load_writer = partial(Writer, self.prepared[1], device, 1 if fast else BEAMS)
+            checker = layers(layout.CHECKER)
 
             def passes(draft: Draft, brief: Brief) -> bool:
                 return faithfulness(checker, draft, brief) >= config.thresholds.faithful
 
-            longest = config.thresholds.checkable_words
-            self.author = Paraphraser(load_writer, passes) if paraphrases else Drafter(load_writer, passes, longest)
+            self.author = Drafter(loader(config.writer, layout.WRITER), passes, config.thresholds.checkable_words)
+            if config.paraphrases:
+                self.paraphraser = Paraphraser(loader(config.writer, layout.PARAPHRASER), passes)
 
     def summarize(self, conversations: Sequence[Conversation], request: Request) -> list[Grid]:
         languages = [detect_language(c.turns) for c in conversations]
@@ -75,7 +79,8 @@ class GridModel:
             self.outliner.outline(c, request, infer_roles=is_known and not c.roles)
             for c, is_known in zip(conversations, known, strict=True)
         ]
-        wording, grids = self.author.word(list(compress(outlines, known)), request), []
+        author = self.paraphraser if self.paraphraser and request.style != "written" else self.author
+        wording, grids = author.word(list(compress(outlines, known)), request), []
         for given, outline, language, is_known in zip(conversations, outlines, languages, known, strict=True):
             conversation = given.model_copy(update={"roles": given.roles | outline.inferred_roles})
             composer = Composer(conversation, request, outline, wording, self._cues if is_known else Cues({}))

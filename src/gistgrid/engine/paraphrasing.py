@@ -8,9 +8,11 @@ from gistgrid.engine.drafting import Writes, label_of
 from gistgrid.engine.facts import keeps_paraphrase_rules
 from gistgrid.engine.narration import called, narrate
 from gistgrid.engine.outline import Outline
-from gistgrid.engine.quotes import quote
+from gistgrid.engine.prompts import HALF, row_source
+from gistgrid.engine.quotes import cue_of, quote, refers_back
 from gistgrid.engine.remarks import LISTENER, NOTHING, Remark, remark_of
 from gistgrid.engine.sentences import Sentence
+from gistgrid.engine.words import content_words
 from gistgrid.engine.writer import Brief, Draft
 from gistgrid.request import Request
 
@@ -25,37 +27,39 @@ class Paraphraser:
         return self._load_writer()
 
     def word(self, outlines: Sequence[Outline], request: Request) -> Wording:
-        rows = [topic.row for outline in outlines for topic in found_to_show(outline, request)]
-        names = self.writer.name([row.brief for row in rows]) if rows else {}
-        wording = Wording({}, {row: label_of(row.brief, names[row.brief]) for row in rows})
+        found = (topic for outline in outlines for topic in found_to_show(outline, request))
+        rows = {topic.row: Brief(tuple(row_source(topic.row.brief.source, topic.scores, HALF))) for topic in found}
+        names = self.writer.name(list(rows.values())) if rows else {}
+        wording = Wording({}, {row: label_of(brief, names[brief]) for row, brief in rows.items()})
         remarks = {
             part: ([remark_of(sentence, outline.sentences) for sentence in part.key], outline.sentences)
             for outline in outlines
             for part in (outline.parts if request.style != "quoted" else ())
         }
         drafts = self.writer.write([remark for own, _ in remarks.values() for remark in own]) if remarks else {}
-        checked = request.style == "auto"
-        paraphrases = {brief: self._choose(own, brief, checked) for brief, own in drafts.items()}
+        paraphrases = {brief: self._choose(own, brief) for brief, own in drafts.items()}
         for part, (own, conversation) in remarks.items():
-            if text := _summary(own, paraphrases, conversation, checked):
+            if text := _summary(own, paraphrases, conversation):
                 wording.written[part] = text
         return wording
 
-    def _choose(self, drafts: Sequence[Draft], remark: Brief, checked: bool) -> str | None:
+    def _choose(self, drafts: Sequence[Draft], remark: Brief) -> str | None:
         # Only the likeliest lawful one: each further try is a further chance for the checker to err.
         draft = next((draft for draft in drafts if keeps_paraphrase_rules(draft, remark)), None)
-        if draft is None or (checked and draft.text != NOTHING and not self._passes(draft, remark)):
+        if draft is None or (draft.text != NOTHING and not self._passes(draft, remark)):
             return None
         return draft.text
 
 
 def _summary(
-    remarks: Sequence[Remark], paraphrases: Mapping[Brief, str | None], conversation: Sequence[Sentence], checked: bool
+    remarks: Sequence[Remark], paraphrases: Mapping[Brief, str | None], conversation: Sequence[Sentence]
 ) -> str | None:
     """A sentence with no paraphrase stands in quotation marks. If most do, it is a quote and not a written summary."""
     kept = [remark for remark in remarks if paraphrases[remark] != NOTHING] or remarks
     texts = [None if paraphrases[remark] == NOTHING else paraphrases[remark] for remark in kept]
-    if checked and 2 * texts.count(None) > len(texts):
+    shown = {remark.sentence.position for remark in kept}
+    texts = [None if t and _dangles(t, r, shown, conversation) else t for r, t in zip(kept, texts, strict=True)]
+    if 2 * texts.count(None) > len(texts):
         return None
     return narrate(
         [
@@ -68,3 +72,12 @@ def _summary(
             for remark, text in zip(kept, texts, strict=True)
         ]
     )
+
+
+def _dangles(text: str, remark: Remark, shown: set[int], conversation: Sequence[Sentence]) -> bool:
+    """Whether it still has an "it" or a "he" that only another's words explain. A quote brings those along."""
+    cue = cue_of(remark.sentence, conversation)
+    if cue is None or cue.position in shown or not refers_back(remark.sentence):
+        return False
+    context = {word for s in remark.source[:-1] for word in content_words(s.text)}
+    return context.isdisjoint(content_words(text) - content_words(remark.sentence.text))

@@ -31,6 +31,7 @@ _ANSWER = re.compile(
 _REFERS_BACK = re.compile(
     r"(?:it|its|that|thats|they|those|he|she|but|otherwise)\b|它|那样|这样|否则|不然", re.IGNORECASE
 )
+_PRONOUN = re.compile(r"\b(?:it|its|them|those|these|he|she|him|her)\b|\bthat(?:['’]s| is| was|[.?,]|$)", re.IGNORECASE)
 _CORRECTION = re.compile(
     r"\b(?:sorry|apologies|actually|i mean|i meant|my (?:mistake|bad)|make (?:that|it)|correction|scratch that|"
     r"misread|misspoke|wrong|wait|hang on)\b|^no\b|, not\b|"
@@ -51,6 +52,8 @@ class Selection:
     max_sentences: int = 3
     share_of_best: float = 0.5
     opening_bonus: float = 0.15
+    # A sentence with fewer content words is left out unless it is the best: beside another, it would mislead.
+    min_words: int = 3
     row_sentences: int = 4
     row_full_words: int = _STANDS_ALONE_WORDS  # a sentence with fewer content words counts for less in a row
     row_share: float = 1 / 3  # of the best sentence's worth, that another needs
@@ -63,6 +66,7 @@ SELECTIONS = {
     "en": Selection(focus=1.0),
     "zh": Selection(
         share_of_best=0.6,
+        min_words=0,
         row_sentences=3,
         row_full_words=4,
         row_share=0.6,
@@ -84,15 +88,30 @@ def key_sentences(
         worth[opening.position] += selection.opening_bonus
     ranked = sorted({s.text: s for s in reversed(own)}.values(), key=lambda s: -worth[s.position])
     least = selection.share_of_best * worth[ranked[0].position]
-    strong = [s for s in ranked[: selection.max_sentences] if worth[s.position] >= least]
+    full = [s for s in ranked if s == ranked[0] or _stands(s, selection)]
+    strong = [s for s in full[: selection.max_sentences] if worth[s.position] >= least]
     chosen = _with_corrections(best_within(strong, worth, _MAX_WORDS), topic)
     # After a gap, "It will be Friday." would seem to be about the sentence quoted before it.
     antecedents = [
         before
         for before, sentence in pairwise(own)
-        if sentence in chosen and before.turn == sentence.turn and _REFERS_BACK.match(trim(sentence.text))
+        if sentence in chosen and before.turn == sentence.turn and refers_back(sentence)
     ]
     return sorted({*chosen, *antecedents}, key=lambda s: s.position)
+
+
+def _stands(sentence: Sentence, selection: Selection) -> bool:
+    """A short one stays if it has a figure and says what that is about."""
+    size = len(content_words(sentence.text))
+    return size >= selection.min_words or bool(_FIGURE.search(sentence.text) and refers_back(sentence))
+
+
+def refers_back(sentence: Sentence) -> bool:
+    return bool(_REFERS_BACK.match(trim(sentence.text))) or _rests_on_pronoun(sentence)
+
+
+def _rests_on_pronoun(sentence: Sentence) -> bool:
+    return bool(_PRONOUN.search(sentence.text)) and len(content_words(sentence.text)) <= _FULL_POINT_WORDS
 
 
 def key_exchange(
@@ -174,7 +193,8 @@ def cue_of(sentence: Sentence, conversation: Sequence[Sentence]) -> Sentence | N
     answers = _ANSWER.match(text) and (before.is_question or before.text[-1].isalnum())
     leans = (answers and size <= _STANDS_ALONE_WORDS) or (_REFERS_BACK.match(text) and size < _FULL_POINT_WORDS)
     needed = leans or size <= (3 if before.is_question else 1)
-    return before if needed and not sentence.is_question and content_words(before.text) else None
+    needed = (needed and not sentence.is_question) or _rests_on_pronoun(sentence)
+    return before if needed and content_words(before.text) else None
 
 
 def trim(text: str) -> str:

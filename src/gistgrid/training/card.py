@@ -40,9 +40,9 @@ def grid_card(
     encoder, writing = _named(config.encoder), ""
     method = "It extracts: it locates topics, selects key sentences, and turns them into reported speech by rules."
     if config.writer:
-        verb = "puts each in reported speech" if config.writes == "paraphrases" else "summarizes them"
-        method = f"It locates topics, selects key sentences, {verb} and checks the result."
+        method = "It locates topics, selects key sentences, rewrites them and checks the result."
         writing = f"| Writer | {_named(config.writer)}, with LoRA | {trained('writer')} |\n"
+        writing += f"| Paraphraser | the same, with LoRA | {trained('paraphraser')} |\n" * config.paraphrases
         writing += f"| Checker | none | {f'{len(data.verdicts):,} verdicts' if data.verdicts else kept} |\n"
     paraphrases = f" and {len(data.paraphrases):,} paraphrases" * bool(data.paraphrases)
     scores = "\n".join(f"| {label} | {scored[name]:.1f} |" for name, label in _SCORES.items() if name in scored)

@@ -29,11 +29,11 @@ from gistgrid.training.job import Job, Trained
 from gistgrid.training.layers import TrainableLayers
 from gistgrid.training.locator import train_locator, tune_locator
 from gistgrid.training.loop import Spent
-from gistgrid.training.recipe import GridRecipe, WriterStage
+from gistgrid.training.recipe import AdapterStage, GridRecipe
 from gistgrid.training.rejoining import train_rejoining
 from gistgrid.training.selector import train_selector
 from gistgrid.training.writer import train_writer
-from gistgrid.training.writer_samples import paraphrase_samples, summary_samples
+from gistgrid.training.writer_samples import Sample, paraphrase_samples, summary_samples
 from gistgrid.weights import config as layout
 from gistgrid.weights.cache import converted
 from gistgrid.weights.checkpoint import Floats, read_tensors, write_tensors
@@ -87,22 +87,22 @@ def train_grid_model(recipe: GridRecipe, job: Job) -> Trained:
         encoder=inherited.encoder if inherited else recipe.locator.encoder,
         encoder_tuned=inherited.encoder_tuned if inherited else recipe.encoder is not None,
         writer=inherited.writer if inherited else recipe.writer.base if recipe.writer else None,
-        writes=recipe.writer.writes if recipe.writer else "summaries",
+        paraphrases=recipe.paraphraser is not None and (not inherited or inherited.paraphrases),
         thresholds=known.thresholds if known else _UNTUNED,
         notice=recipe.card.notice,
     )
     parts = _Parts(earlier, config)
     writer_base = config.writer and fetch_base(config.writer)  # a failed download should not cost an hour
-    writes_alike = bool(known and known.writes == config.writes)
+    checked = "paraphrases" if config.paraphrases else "summaries"
     if recipe.checker and job.data.verdicts:
-        if any(isinstance(v, ParaphraseVerdict) != (config.writes == "paraphrases") for v in job.data.verdicts):
-            raise InputError(f"{recipe.name} writes {config.writes}, so all verdicts must be on those. {LAYOUT_HELP}")
+        if any(isinstance(v, ParaphraseVerdict) != config.paraphrases for v in job.data.verdicts):
+            raise InputError(f"{recipe.name} checks {checked}, so all verdicts must be on those. {LAYOUT_HELP}")
         parts.weights[layout.CHECKER], thresholds, parts.scores = train_checker(
             job.data.verdicts, recipe.checker.max_wrong_share
         )
         parts.set_thresholds(thresholds)
     elif recipe.checker:
-        parts.keep(layout.CHECKER, writes_alike, f"verdicts on {config.writes}")
+        parts.keep(layout.CHECKER, bool(known and known.paraphrases == config.paraphrases), f"verdicts on {checked}")
     if inherited and inherited.encoder_tuned:
         parts.weights[layout.ENCODER] = _start(job, layout.ENCODER)
     elif recipe.encoder and not inherited:
@@ -115,12 +115,8 @@ def train_grid_model(recipe: GridRecipe, job: Job) -> Trained:
     # These arrays are so small that NumPy's and torch's threads would only get in each other's way.
     with threadpool_limits(1):
         _encoder_stages(recipe, job, training, validation, parts, bool(inherited or untuned_alike))
-    if recipe.writer and writer_base:
-        torch.manual_seed(recipe.seed)
-        if trained := _writer_stage(recipe.writer, writer_base, job, training, validation):
-            parts.weights[layout.WRITER], parts.spent["writer"] = trained
-        else:
-            parts.keep(layout.WRITER, bool(known and known.writer == config.writer) and writes_alike, config.writes)
+    if writer_base:
+        _writing_stages(recipe, job, writer_base, training, validation, parts, known)
 
     def saver(weights: Mapping[str, Floats]) -> Callable[[Path], None]:
         return lambda path: write_tensors(weights, path)
@@ -129,26 +125,39 @@ def train_grid_model(recipe: GridRecipe, job: Job) -> Trained:
     return Trained(parts.config, card, {name: saver(weights) for name, weights in parts.weights.items()})
 
 
-def _writer_stage(
-    stage: WriterStage,
-    base: Path,
+def _writing_stages(
+    recipe: GridRecipe,
     job: Job,
+    base: Path,
     training: Sequence[LabelledConversation],
     validation: Sequence[LabelledConversation],
-) -> tuple[Mapping[str, Floats], Spent] | None:
+    parts: _Parts,
+    known: layout.ModelConfig | None,
+) -> None:
     seen = [c for c in training if not is_kept_from_writer(c)] or training
-    if stage.writes == "paraphrases":
-        samples = paraphrase_samples(job.data.paraphrases, seen)
-        held_out = samples[_HELD_OUT_EVERY::_HELD_OUT_EVERY]
-        del samples[_HELD_OUT_EVERY::_HELD_OUT_EVERY]
-    else:
-        samples, held_out = (summary_samples(own, stage.supported_share) for own in (seen, validation))
-    if not samples:
-        return None
-    log.info("Training the writer on %d samples.", len(samples))
-    checkpoint = job.checkpoint("writer", stage, torch.initial_seed(), samples)
-    model, spent = train_writer(samples, held_out, stage, base, _start(job, layout.WRITER), checkpoint, job.device)
-    return adapter_of(model), spent
+    same_base = bool(known and known.writer == parts.config.writer)
+
+    def train(file: str, stage: AdapterStage, samples: Sequence[Sample], held_out: Sequence[Sample]) -> None:
+        name = Path(file).stem
+        log.info("Training the %s on %d samples.", name, len(samples))
+        torch.manual_seed(recipe.seed)
+        checkpoint = job.checkpoint(name, stage, recipe.seed, parts.config.writer, samples)
+        model, spent = train_writer(samples, held_out, stage, base, _start(job, file), checkpoint, job.device)
+        parts.weights[file], parts.spent[name] = adapter_of(model), spent
+
+    if recipe.paraphraser and parts.config.paraphrases:
+        if samples := paraphrase_samples(job.data.paraphrases, seen):
+            held_out = samples[_HELD_OUT_EVERY::_HELD_OUT_EVERY]
+            del samples[_HELD_OUT_EVERY::_HELD_OUT_EVERY]
+            train(layout.PARAPHRASER, recipe.paraphraser, samples, held_out)
+        else:
+            parts.keep(layout.PARAPHRASER, same_base and bool(known and known.paraphrases), "paraphrases")
+    if recipe.writer:
+        samples, held_out = (summary_samples(own, recipe.writer.supported_share) for own in (seen, validation))
+        if samples:
+            train(layout.WRITER, recipe.writer, samples, held_out)
+        else:
+            parts.keep(layout.WRITER, same_base, "summaries")
 
 
 def is_kept_from_writer(conversation: LabelledConversation) -> bool:
@@ -200,7 +209,7 @@ def _encoder_stages(
     parts.weights[layout.LOCATOR] = weights | train_rejoining(locator.frozen(), examples)
     located = Layers(np, parts.weights[layout.LOCATOR])
     fixed = parts.config.thresholds if job.start and len(held_out) < _MIN_TO_RETUNE else None
-    thresholds, scores = tune_locator(located, held_out, fixed, recipe.locator.max_occurs)
+    thresholds, scores = tune_locator(located, held_out, fixed)
     parts.set_thresholds(thresholds)
 
     if any(topic.by_speaker or topic.summary for conversation in training for topic in conversation.topics):

@@ -17,7 +17,7 @@ from pydantic import (
 )
 
 from gistgrid.errors import InputError, describe_invalid
-from gistgrid.weights.config import Base, Config, RoleSystem, TopicSystem, Writes
+from gistgrid.weights.config import Base, Config, RoleSystem, TopicSystem
 
 _BUNDLED = Path(__file__).parent.parent / "recipes"
 # Tables that override the rest of their file where they apply, the later over the earlier.
@@ -63,8 +63,6 @@ class EncoderStage(Stage, frozen=True):
 
 class LocatorStage(Stage, frozen=True):
     encoder: Base
-    # The threshold of "discussed" is tuned up to this: in unfamiliar conversations present topics score lower.
-    max_occurs: float = Field(default=0.5, ge=0.2, lt=1)
     learns_labels: bool = False  # which passages go with a recurring label, beyond the encoder's likeness
 
 
@@ -74,15 +72,17 @@ class SelectorStage(Stage, frozen=True):
     overlap_share: float = Field(0.0, ge=0, le=1)
 
 
-class WriterStage(Stage, frozen=True):
-    base: Base
-    writes: Writes = "summaries"
+class AdapterStage(Stage, frozen=True):
     batch_size: PositiveInt
     lora_rank: PositiveInt
     # The lowest layers get no adapter, which saves the backward pass through them.
     frozen_encoder_layers: NonNegativeInt
+
+
+class WriterStage(AdapterStage, frozen=True):
+    base: Base
     # Summaries that stray furthest from their turns' words teach the writer to invent, and are left out.
-    supported_share: float = Field(default=1.0, gt=0, le=1)
+    supported_share: float = Field(gt=0, le=1)
 
 
 class CheckerStage(Config, frozen=True):
@@ -138,12 +138,15 @@ class GridRecipe(_Recipe, frozen=True):
     selector: SelectorStage
     language: Literal["en", "zh"] = "en"
     writer: WriterStage | None = None
+    paraphraser: AdapterStage | None = None  # on the writer's base; without one, the writer serves every style
     checker: CheckerStage | None = None
 
     @model_validator(mode="after")
     def _writer_fits_language(self) -> Self:
         if not (self.writer is None) == (self.checker is None) == (self.language == "zh"):
             raise ValueError("English needs a writer and a checker, and Chinese, which is extracted, takes neither")
+        if self.paraphraser and not self.writer:
+            raise ValueError("a paraphraser needs a writer, whose base it shares")
         return self
 
 

@@ -1,4 +1,4 @@
-"""Trains the writer: a LoRA adapter on a pretrained T5."""
+"""Trains the writer or the paraphraser: a LoRA adapter on a pretrained T5."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,7 +10,7 @@ from transformers import T5ForConditionalGeneration
 from gistgrid.systems.pretrained import load, padded
 from gistgrid.training.adapters import add_adapters
 from gistgrid.training.loop import Spent, Task, fit, shuffled_batches
-from gistgrid.training.recipe import WriterStage
+from gistgrid.training.recipe import AdapterStage
 from gistgrid.training.writer_samples import Sample
 from gistgrid.weights.checkpoint import Floats, read_tokenizer
 from gistgrid.weights.config import Base
@@ -24,7 +24,7 @@ Encoded = tuple[list[int], list[int]]
 def train_writer(
     samples: Sequence[Sample],
     held_out: Sequence[Sample],
-    stage: WriterStage,
+    stage: AdapterStage,
     base: Path,
     start: Mapping[str, Floats],
     checkpoint: Path,

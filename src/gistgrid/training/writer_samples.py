@@ -1,4 +1,4 @@
-"""What the writer learns from: summaries of topics, or paraphrases of sentences and topics' names."""
+"""What the writer learns from, and the paraphraser, which also names topics."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -46,7 +46,7 @@ def summary_samples(conversations: Sequence[LabelledConversation], supported_sha
 def paraphrase_samples(
     paraphrases: Sequence[Paraphrase], conversations: Sequence[LabelledConversation]
 ) -> list[Sample]:
-    """With no paraphrases there are none: names alone would make the writer forget its other task."""
+    """With no paraphrases there are none: names alone would make it forget to paraphrase."""
     names = [_row_sample(topic, said, "", prompts.HALF) for topic, said in _topics(conversations)]
     wanted = -(-len(paraphrases) // _PARAPHRASES_A_NAME)
     return [*(Sample(p.brief.prompt, p.paraphrase) for p in paraphrases), *_best_supported_first(names)[:wanted]]

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, NonNegativeFloat, NonNegativeInt, Positiv
 
 from gistgrid.errors import ModelError, describe_invalid
 
-# 2 added the papers' systems and the grid model's cues; 3, tuned encoders and writers that paraphrase.
+# 2 added the papers' systems and the grid model's cues; 3, the tuned encoder and the paraphraser.
 FORMAT_VERSION = 3
 CONFIG = "config.json"
 CARD = "README.md"
@@ -17,6 +17,7 @@ ENCODER = "encoder.safetensors"
 LOCATOR = "locator.safetensors"
 SELECTOR = "selector.safetensors"
 WRITER = "writer.safetensors"
+PARAPHRASER = "paraphraser.safetensors"
 CHECKER = "checker.safetensors"
 CUES = "cues.safetensors"
 SYSTEM = "system.safetensors"
@@ -27,9 +28,6 @@ _BUNDLED = Path(__file__).parent.parent / "models"
 ENDPOINT_PREFIX = "openai:"
 DEFAULT_MODEL = "default-en"
 CHINESE = "default-zh"  # a model in a folder of this name, inside another, takes over its Chinese conversations
-
-# A writer either summarizes a topic's sentences freely, or puts each key sentence in reported speech.
-Writes = Literal["summaries", "paraphrases"]
 
 
 class Config(BaseModel, frozen=True, extra="forbid"):
@@ -67,7 +65,8 @@ class ModelConfig(Config, frozen=True):
     encoder: Base
     encoder_tuned: bool = False
     writer: Base | None = None
-    writes: Writes = "summaries"
+    # A second adapter on the writer's base, for the style "auto". The checker is then the paraphraser's.
+    paraphrases: bool = False
     thresholds: Thresholds
     outcomes: OutcomeScores | None = None
     notice: str = ""  # shown whenever the model is loaded
