@@ -91,10 +91,27 @@ def test_every_clause_stays_in_order_under_its_own_speaker(speakers):
     assert found == [(speaker, f"item{i}x") for i, speaker in enumerate(speakers)]
 
 
-def test_a_question_is_never_reported_as_a_claim():
-    remark = last_remark("Ana: It crashed.", "Bo: Are you getting an error?")
-    assert keeps_paraphrase_rules(draft("asks whether Speaker B is getting an error"), remark)
-    assert not keeps_paraphrase_rules(draft("says Speaker B is getting an error"), remark)
+@pytest.mark.parametrize(
+    ("said", "right", "wrong"),
+    [
+        ("Are you getting an error?", "asks whether Speaker B is getting one", "says Speaker B is getting an error"),
+        ("We can charge it there?", "asks whether they can charge it there", "can charge it there"),
+        ("Can I send the fix?", "offers to send the fix", "asks Speaker B to send the fix"),
+        ("If the test clears, I'll ship.", "will ship if the test clears", "will ship, if anything"),
+        ("I added ₦500.", "has added ₦500", "has added 500"),
+    ],
+)
+def test_a_paraphrase_keeps_the_mood_and_the_currency(said, right, wrong):
+    remark = last_remark("Ana: It crashed.", f"Bo: {said}")
+    assert keeps_paraphrase_rules(draft(right), remark)
+    assert not keeps_paraphrase_rules(draft(wrong), remark)
+
+
+def test_a_question_that_stays_in_its_own_words_is_asked():
+    said = sentences_of(split_passages(conversation_of("Bo: The lid broke. Can you send another?").turns))
+    remarks = [remark_of(sentence, said) for sentence in said]
+    summary = _summary(remarks, dict(zip(remarks, ("says the lid broke", None), strict=True)), said)
+    assert summary == "Bo says the lid broke, and asks “Can you send another?”"
 
 
 @pytest.mark.parametrize(

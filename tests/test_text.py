@@ -34,6 +34,17 @@ def test_notes_of_sounds_are_no_words():
     assert [(s.turn, s.text) for s in said] == [(1, "Send send the {name} form to [inaudible].")]
 
 
+def test_a_reply_address_is_no_word_between_two_people():
+    lines = "Ana: @Shop it broke", "Bo: @ana_7 Sorry!", "Ana: @Shop is useless", "Ana: @Shop is it fixed?"
+    assert [s.text for s in sentences(*lines)] == ["it broke", "@ana_7 Sorry!", "@Shop is useless", "is it fixed?"]
+    assert sentences(*lines, "Cy: Mine too.")[0].text == "@Shop it broke"
+
+
+def test_a_signature_is_not_quoted_as_a_cue():
+    said = sentences("Agent: I passed on your note. Chris.", "Customer: That's good.")
+    assert quote(said[-1:], said) == "That's good."
+
+
 def test_abbreviations_and_decimals_end_no_sentence():
     assert split_sentences("Dr. Okoye charged $3.50. Why?") == ["Dr. Okoye charged $3.50.", "Why?"]
 
@@ -45,6 +56,8 @@ def test_abbreviations_and_decimals_end_no_sentence():
         ("Well, I like it.", "I like it."),
         ("No, the ER was closed.", "No, the ER was closed."),
         ("Um.", "Um."),
+        ("I I think the the , the goal is 5 , 5 .", "I think the goal is 5, 5."),
+        ("I know that that is the theme.", "I know that that is the theme."),
     ],
 )
 def test_trimming_removes_only_filler(said, trimmed):

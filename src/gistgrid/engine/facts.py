@@ -1,11 +1,12 @@
 """The rules that a written summary must keep, whatever the trained checker thinks of it."""
 
 import re
+from unicodedata import category
 
 from gistgrid.engine.prompts import Aliases
 from gistgrid.engine.remarks import LISTENER, NOTHING, Remark
-from gistgrid.engine.sentences import split_sentences
-from gistgrid.engine.words import FUNCTION_WORDS, stem, tokens
+from gistgrid.engine.sentences import Sentence, split_sentences
+from gistgrid.engine.words import FUNCTION_WORDS, content_words, stem, tokens
 from gistgrid.engine.writer import Brief, Draft
 
 _FIGURE = re.compile(r"\d+(?:[.,:]\d+)*|[$£€¥₹]")
@@ -16,6 +17,11 @@ _COUNTS_AND_DATES = frozenset(
     half twice today tonight tomorrow yesterday monday tuesday wednesday thursday friday saturday sunday
     january february march april june july august september october november december""".split()
 )
+_REPORTS_A_QUESTION = re.compile(
+    r"\b(?:ask|offer|want|need|suggest|propos|invit|request|check|wonder|question|doubt|object|complain)"
+)
+_OFFER = re.compile(r"\b(?:(?:can|could|may|shall|should) (?:i|we)|let me)\b", re.IGNORECASE)
+_CONDITION = re.compile(r"\b(?:if|unless|as long as)\b([^,.;]*)", re.IGNORECASE)
 
 
 def unsupported_facts(text: str, brief: Brief) -> list[str]:
@@ -43,16 +49,33 @@ def keeps_rules(draft: Draft, brief: Brief) -> bool:
 
 
 def keeps_paraphrase_rules(draft: Draft, remark: Brief) -> bool:
-    """It is a predicate, makes no claim of a question, and names a listener only where there is one."""
+    """It is a predicate with the sentence's mood, and names a listener only where there is one."""
     has_listener = isinstance(remark, Remark) and remark.listener is not None
     text = draft.text.replace(LISTENER, "") if has_listener else draft.text
     return draft.text == NOTHING or (
         draft.finished
         and text[:1].islower()
-        and not (remark.source[-1].is_question and text.startswith("says ") and " asks " not in text)
         and "Speaker " not in text
         and not unsupported_facts(text, remark)
+        and _keeps_mood(draft.text, remark.source[-1])
+        and _keeps_currencies(text, remark.source[-1].text)
     )
+
+
+def _keeps_mood(text: str, sentence: Sentence) -> bool:
+    """A question does not become a claim, an offer a request, or a conditional promise a plain one."""
+    conditions = map(content_words, _CONDITION.findall(sentence.text))
+    return (
+        (not sentence.is_question or bool(_REPORTS_A_QUESTION.search(text)))
+        and not (_OFFER.search(sentence.text) and f"asks {LISTENER} to " in text)
+        and all(2 * len(words & content_words(text)) >= len(words) for words in conditions)
+    )
+
+
+def _keeps_currencies(text: str, said: str) -> bool:
+    """The writer's vocabulary lacks most of their signs."""
+    amounts = ((sign, figure) for sign, figure in re.findall(r"(\W)(\d+)", said) if category(sign) == "Sc")
+    return all(sign in text or figure not in text for sign, figure in amounts)
 
 
 def _is_about(text: str, speaker: str) -> bool:

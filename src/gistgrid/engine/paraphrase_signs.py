@@ -16,6 +16,7 @@ _SELF = frozenset({"i", "im", "ive", "ill", "id", "me", "my", "mine", "we", "us"
 _YOU = frozenset({"you", "youre", "youll", "your", "yours", "u", "ur"})
 _THEY = frozenset({"they", "them", "their", "theirs"})
 _THIRD = frozenset({"he", "she", "him", "his", "her"})
+_CLAUSE_WORDS = frozenset("i you we they it he she that there is are was were has have will can do does".split())
 
 
 def paraphrase_signs(draft: Draft, remark: Remark) -> dict[str, float]:
@@ -49,4 +50,6 @@ def paraphrase_signs(draft: Draft, remark: Remark) -> dict[str, float]:
         "person_kept": bool((_SELF - {"id", "ill", "us"} | _YOU) & written),
         "own_act": not text.startswith(("says", "asks", "thinks")) and _SELF.isdisjoint(spoken),
         "unpunctuated": sentence.text[-1].isalnum(),
+        "leans_on_context": bool(borrowed),
+        "fragment": _CLAUSE_WORDS.isdisjoint(spoken),
     }

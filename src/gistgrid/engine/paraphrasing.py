@@ -48,7 +48,7 @@ class Paraphraser:
         draft = next((draft for draft in drafts if keeps_paraphrase_rules(draft, remark)), None)
         if draft is None or (draft.text != NOTHING and not self._passes(draft, remark)):
             return None
-        return draft.text
+        return draft.text.rstrip(".")
 
 
 def _summary(
@@ -65,13 +65,15 @@ def _summary(
         [
             (
                 remark.sentence.speaker,
-                text.replace(LISTENER, called(remark.listener or ""))
-                if text
-                else f"says “{quote([remark.sentence], conversation)}”",
+                text.replace(LISTENER, called(remark.listener or "")) if text else _in_own_words(remark, conversation),
             )
             for remark, text in zip(kept, texts, strict=True)
         ]
     )
+
+
+def _in_own_words(remark: Remark, conversation: Sequence[Sentence]) -> str:
+    return f"{'asks' if remark.sentence.is_question else 'says'} “{quote([remark.sentence], conversation)}”"
 
 
 def _dangles(text: str, remark: Remark, shown: set[int], conversation: Sequence[Sentence]) -> bool:

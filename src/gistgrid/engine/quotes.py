@@ -19,6 +19,9 @@ _HESITATION = re.compile(
     r"(?<!\S)(?:[Uu][mh]+|[Ee]rm*|[Hh]m+)[,.…]*(?: |$)|(?<=, )(?:you know|like), |"
     r"(?<![^，])(?:[呃额]+|那个|就是说)[，、…]+"
 )
+# Only words that English never doubles on purpose.
+_STUTTER = re.compile(r"\b(the|an|i|we|they|to|of|and|but|if|it's|that's|i'm|we're)(?:,? \1)+(?= )", re.IGNORECASE)
+_SPACE_BEFORE_MARK = re.compile(r" (?=[,.?!](?: |$))")
 _OPENER = re.compile(
     r"^(?:(?:oh|ah|well|so|anyway|look|listen|now|and|okay so|ok so|right so), |[哦噢啊哎唉]+，)+", re.IGNORECASE
 )
@@ -194,12 +197,14 @@ def cue_of(sentence: Sentence, conversation: Sequence[Sentence]) -> Sentence | N
     leans = (answers and size <= _STANDS_ALONE_WORDS) or (_REFERS_BACK.match(text) and size < _FULL_POINT_WORDS)
     needed = leans or size <= (3 if before.is_question else 1)
     needed = (needed and not sentence.is_question) or _rests_on_pronoun(sentence)
-    return before if needed and content_words(before.text) else None
+    # A single word, such as a signature, explains nothing unless it asks.
+    return before if needed and len(content_words(before.text)) + before.is_question > 1 else None
 
 
 def trim(text: str) -> str:
-    """Removes only sounds and openers that cannot change the meaning."""
-    trimmed = _OPENER.sub("", _HESITATION.sub("", text)).strip(" ,")
+    """Removes only sounds, stutters and openers that cannot change the meaning."""
+    fluent = _STUTTER.sub(r"\1", _HESITATION.sub("", _SPACE_BEFORE_MARK.sub("", text)))
+    trimmed = _OPENER.sub("", fluent).strip(" ,")
     if not trimmed:
         return text
     first = trimmed.split()[0]

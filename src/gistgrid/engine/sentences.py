@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -21,6 +22,7 @@ _ABBREVIATION = re.compile(r"\(?(?i:mr|mrs|ms|mx|dr|prof|st|vs|approx|e\.g|i\.e|
 _SOUND_TAG = re.compile(
     r"[{\[<(](?:disfmarker|(?:non)?vocalsound|pause|noise|laugh(?:s|ter|ing)?|cough(?:s|ing)?|sighs?)[}\]>)]", re.I
 )
+_HANDLE = re.compile(r"@\w+ (?=\S)(?!(?:is|are|was|were|has|have) (?!i |you|we |it |there |th(?:e|is|at) ))", re.I)
 _CLAUSE_OPENERS = frozenset({"and", "but", "so", "because", "then", "also", "okay", "now"})
 
 
@@ -100,9 +102,9 @@ def split_passages(turns: Sequence[Turn]) -> list[Passage]:
     """The passages of a conversation. An empty turn has none."""
     passages: list[Passage] = []
     position = 0
-    for index, turn in enumerate(turns):
+    for index, (turn, spoken) in enumerate(zip(turns, _without_addresses(turns), strict=True)):
         gathered: list[Sentence] = []
-        for text in split_sentences(_SOUND_TAG.sub(" ", turn.text)):
+        for text in split_sentences(_SOUND_TAG.sub(" ", spoken)):
             sentence = Sentence(position, index, turn.speaker, text)
             position += 1
             if gathered and sum(s.length for s in gathered) + sentence.length > MAX_PASSAGE_WORDS:
@@ -112,6 +114,16 @@ def split_passages(turns: Sequence[Turn]) -> list[Passage]:
         if gathered:
             passages.append(Passage(tuple(gathered)))
     return passages
+
+
+def _without_addresses(turns: Sequence[Turn]) -> list[str]:
+    """Between two people, a handle that opens several turns only says whom they reply to."""
+    openings = [_HANDLE.match(turn.text) for turn in turns]
+    uses = Counter(match[0] for match in openings if match) if len({turn.speaker for turn in turns}) == 2 else Counter()
+    return [
+        turn.text[match.end() :] if match and uses[match[0]] > 1 else turn.text
+        for turn, match in zip(turns, openings, strict=True)
+    ]
 
 
 def sentences_of(passages: Sequence[Passage]) -> list[Sentence]:

@@ -21,13 +21,8 @@ def train_checker(
     verdicts: Sequence[Verdict], max_wrong_share: float
 ) -> tuple[dict[str, Floats], dict[str, float], dict[str, float]]:
     """The weights, the thresholds, and the cross-validated scores (out of 100) at them."""
-    signs = np.array([list(evidence(v.draft, v.brief).values()) for v in verdicts], np.float32)
-    right = np.array([not v.wrong for v in verdicts], np.float32)
-    # Folds are runs of verdicts, since neighbours come from one conversation.
-    chances = np.zeros_like(right)
-    for fold in np.array_split(np.arange(len(right)), _FOLDS):
-        weight, bias = _regress(np.delete(signs, fold, axis=0), np.delete(right, fold))
-        chances[fold] = _sigmoid(signs[fold] @ weight + bias)
+    signs, right = signs_and_answers(verdicts)
+    chances = cross_validated(signs, right)
     threshold = lowest_safe_threshold(chances, right, max_wrong_share)
     weight, bias = _regress(signs, right)
     passed = chances >= threshold
@@ -39,6 +34,20 @@ def train_checker(
     longest = max((v.brief.words for v in compress(verdicts, passed)), default=0)
     thresholds = {"faithful": threshold, "checkable_words": round(_LENGTH_MARGIN * longest)}
     return {"faithful.weight": weight[:, None], "faithful.bias": bias}, thresholds, scores
+
+
+def signs_and_answers(verdicts: Sequence[Verdict]) -> tuple[Floats, Floats]:
+    signs = np.array([list(evidence(v.draft, v.brief).values()) for v in verdicts], np.float32)
+    return signs, np.array([not v.wrong for v in verdicts], np.float32)
+
+
+def cross_validated(signs: Floats, right: Floats) -> Floats:
+    """Each draft's chance of being right. Folds are runs of verdicts, since neighbours come from one conversation."""
+    chances = np.zeros_like(right)
+    for fold in np.array_split(np.arange(len(right)), _FOLDS):
+        weight, bias = _regress(np.delete(signs, fold, axis=0), np.delete(right, fold))
+        chances[fold] = _sigmoid(signs[fold] @ weight + bias)
+    return chances
 
 
 def lowest_safe_threshold(chances: Floats, right: Floats, max_wrong_share: float) -> float:

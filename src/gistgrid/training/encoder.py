@@ -1,4 +1,4 @@
-"""Tunes the sentence encoder, so that a topic's wordings lie near its passages and absent topics lie away from all."""
+"""Tunes the sentence encoder: a topic's passages and wordings come together, and absent topics move away from all."""
 
 import random
 from collections.abc import Iterator, Sequence
@@ -60,7 +60,12 @@ def train_encoder(
         while True:
             yield from rng.sample(stretches, len(stretches))
 
-    task = Task(model, lambda stretch: _loss(model, stretch), shuffled(), held_out[:_VALIDATION_STRETCHES], False)
+    def loss_of(stretch: _Stretch) -> Tensor:
+        vectors = _vectors(model, [*stretch.passages, *stretch.wordings])
+        with torch.autocast(model.device.type, enabled=False):  # bf16 is too coarse for sharpened cosines
+            return _loss(vectors, stretch, stage.cohesion_weight)
+
+    task = Task(model, loss_of, shuffled(), held_out[:_VALIDATION_STRETCHES], dropout=False, bf16=True)
     spent = fit(task, stage.for_samples(len(stretches), 1), checkpoint, device)
     return adapter_of(model), spent
 
@@ -91,15 +96,14 @@ def _vectors(model: Any, texts: Sequence[list[int]]) -> Tensor:
     for start in range(0, len(order), _TEXTS_PADDED_TOGETHER):
         ids = padded([texts[i] for i in order[start : start + _TEXTS_PADDED_TOGETHER]], padding, model.device)
         states = model(input_ids=ids, attention_mask=ids != padding).last_hidden_state
-        pooled.append((states * (ids != padding)[..., None]).sum(dim=1))
+        pooled.append((states.float() * (ids != padding)[..., None]).sum(dim=1))
     return normalize(torch.cat(pooled))[torch.tensor(order).argsort()]
 
 
-def _loss(model: Any, stretch: _Stretch) -> Tensor:
+def _loss(vectors: Tensor, stretch: _Stretch, cohesion_weight: float) -> Tensor:
     sizes, member, names = (
-        torch.from_numpy(a).to(model.device) for a in (stretch.sizes, stretch.member, stretch.names)
+        torch.from_numpy(a).to(vectors.device) for a in (stretch.sizes, stretch.member, stretch.names)
     )
-    vectors = _vectors(model, [*stretch.passages, *stretch.wordings])
     passages, wordings = vectors[: len(sizes)], vectors[len(sizes) :]
     centres = normalize((member * sizes) @ passages)
     logits = _SHARPNESS * (wordings @ centres.T - _NEUTRAL_COSINE)
@@ -112,7 +116,16 @@ def _loss(model: Any, stretch: _Stretch) -> Tensor:
     misfits = (likeness - 1e4 * fits).exp()
     rivals = misfits.sum(dim=0, keepdim=True), (misfits * sizes).mean(dim=1, keepdim=True)
     belongs = [_mean(torch.log1p(own / likeness.exp()), fits * sizes) for own in rivals]
-    return occurs + 0.5 * belongs[0] + belongs[1]
+    return occurs + 0.5 * belongs[0] + belongs[1] + cohesion_weight * _incohesion(passages, member, sizes)
+
+
+def _incohesion(passages: Tensor, member: Tensor, sizes: Tensor) -> Tensor:
+    """A passage should be closer to the rest of its topic than to any other topic."""
+    shares = (member * sizes)[..., None] * passages
+    rest = normalize(shares.sum(dim=1, keepdim=True) - shares, dim=-1)  # (topics, passages, width)
+    odds = (_SHARPNESS * (rest * passages).sum(dim=-1)).exp()
+    has_company = member * (member.sum(dim=1, keepdim=True) > 1)
+    return _mean(torch.log1p((odds * (1 - member)).sum(dim=0) / odds), has_company * sizes)
 
 
 def _mean(values: Tensor, weights: Tensor) -> Tensor:

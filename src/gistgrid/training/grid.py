@@ -33,7 +33,7 @@ from gistgrid.training.recipe import AdapterStage, GridRecipe
 from gistgrid.training.rejoining import train_rejoining
 from gistgrid.training.selector import train_selector
 from gistgrid.training.writer import train_writer
-from gistgrid.training.writer_samples import Sample, paraphrase_samples, summary_samples
+from gistgrid.training.writer_samples import Sample, paraphrase_samples, role_samples, summary_samples
 from gistgrid.weights import config as layout
 from gistgrid.weights.cache import converted
 from gistgrid.weights.checkpoint import Floats, read_tensors, write_tensors
@@ -154,6 +154,7 @@ def _writing_stages(
             parts.keep(layout.PARAPHRASER, same_base and bool(known and known.paraphrases), "paraphrases")
     if recipe.writer:
         samples, held_out = (summary_samples(own, recipe.writer.supported_share) for own in (seen, validation))
+        samples += role_samples([c for c in job.data.training if not c.topics])
         if samples:
             train(layout.WRITER, recipe.writer, samples, held_out)
         else:
@@ -170,7 +171,9 @@ def _with_topics(conversations: Sequence[LabelledConversation], seed: int) -> li
     if not kept:
         raise InputError(f"this recipe needs conversations with labelled topics, to learn and to tune. {LAYOUT_HELP}")
     if len(kept) < len(conversations):
-        log.warning("%d conversations have no topics, and are left out.", len(conversations) - len(kept))
+        log.warning(
+            "%d conversations have no topics, so only their roles' summaries are used.", len(conversations) - len(kept)
+        )
     return build_topic_corpus(kept, seed)
 
 
@@ -209,7 +212,7 @@ def _encoder_stages(
     parts.weights[layout.LOCATOR] = weights | train_rejoining(locator.frozen(), examples)
     located = Layers(np, parts.weights[layout.LOCATOR])
     fixed = parts.config.thresholds if job.start and len(held_out) < _MIN_TO_RETUNE else None
-    thresholds, scores = tune_locator(located, held_out, fixed)
+    thresholds, scores = tune_locator(located, held_out, fixed, recipe.locator.max_occurs)
     parts.set_thresholds(thresholds)
 
     if any(topic.by_speaker or topic.summary for conversation in training for topic in conversation.topics):

@@ -93,7 +93,7 @@ def _loss(net: Layers, example: Example, rng: random.Random) -> Tensor:
 
 
 def tune_locator(
-    net: Layers, examples: Sequence[Example], fixed: Thresholds | None
+    net: Layers, examples: Sequence[Example], fixed: Thresholds | None, max_occurs: float
 ) -> tuple[dict[str, float], dict[str, float]]:
     """The best thresholds on held-out examples unless they are `fixed`, and their scores there, out of 100."""
     if len(named := [e for e in examples if not e.estimated]) >= _MIN_WITH_NAMED_TURNS:
@@ -107,8 +107,8 @@ def tune_locator(
         # Saying "not discussed" of a topic that was is the worse error: the user looks no further.
         return float(1.3 * np.mean(present >= threshold) + np.mean(absent < threshold))
 
-    # No higher than a half: on unfamiliar conversations present topics score lower than they do here.
-    occurs = fixed.occurs if fixed else max(np.arange(0.2, 0.51, 0.025), key=balance) if len(absent) else 0.5
+    tuned = max(np.linspace(0.4 * max_occurs, max_occurs, 13), key=balance) if len(absent) else max_occurs
+    occurs = fixed.occurs if fixed else tuned
 
     def passage_f1(threshold: float) -> float:
         places = [(locate(net, w, wording, threshold), wanted) for w, wording, wanted in asked]

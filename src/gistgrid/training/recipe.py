@@ -59,10 +59,13 @@ class Stage(Config, frozen=True):
 
 class EncoderStage(Stage, frozen=True):
     lora_rank: PositiveInt
+    cohesion_weight: NonNegativeFloat = 1.0  # of the loss that draws a topic's passages together
 
 
 class LocatorStage(Stage, frozen=True):
     encoder: Base
+    # The most that a topic has to score to count as discussed. On unfamiliar conversations, present ones score lower.
+    max_occurs: float = Field(0.5, gt=0, lt=1)
     learns_labels: bool = False  # which passages go with a recurring label, beyond the encoder's likeness
 
 
@@ -196,9 +199,11 @@ def _resolved(recipe: str, folder: Path, overrides: Collection[str], children: t
 
 
 def _merged(below: Table, above: Table) -> Table:
-    """Tables merge key by key, but for a base model's, whose revision belongs to its name."""
+    """Tables merge key by key, but for a base model's, whose revision belongs to its name. `false` removes one."""
 
     def combined(old: Any, new: Any) -> Any:
+        if isinstance(old, dict) and new is False:
+            return None
         return _merged(old, new) if isinstance(old, dict) and isinstance(new, dict) and "name" not in new else new
 
     return below | {key: combined(below.get(key), value) for key, value in above.items()}

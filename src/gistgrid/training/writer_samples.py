@@ -35,12 +35,20 @@ def summary_samples(conversations: Sequence[LabelledConversation], supported_sha
     for topic, said in _topics(conversations):
         if topic.summary:
             rows.append(_row_sample(topic, said, f" {topic.summary}", prompts.FULL))
-        for speaker, summary in topic.by_speaker.items():
-            source = prompts.cell_source(said, _overlaps(said, summary), speaker)
-            aliases = prompts.Aliases(source)
-            cells.append(Sample(prompts.cell_prompt(source, speaker, aliases), aliases.hide(summary)))
+        cells += [_cell_sample(said, speaker, summary) for speaker, summary in topic.by_speaker.items()]
     ranked = (_best_supported_first([s for s in kind if not s.guesses_gender]) for kind in (rows, cells))
     return [sample for kind in ranked for sample in kind[: max(round(supported_share * len(kind)), 1)]]
+
+
+def role_samples(conversations: Sequence[LabelledConversation]) -> list[Sample]:
+    """A role's summary as the cell of a conversation with one topic, where one speaker has that role."""
+    samples = []
+    for conversation in conversations:
+        said = sentences_of(split_passages(conversation.turns))
+        for role, summary in conversation.by_role.items():
+            if len(speakers := {s.speaker for s in said if conversation.roles.get(s.speaker) == role}) == 1:
+                samples.append(_cell_sample(said, speakers.pop(), summary))
+    return samples
 
 
 def paraphrase_samples(
@@ -56,6 +64,12 @@ def _topics(conversations: Sequence[LabelledConversation]) -> Iterator[tuple[Lab
     for conversation in conversations:
         sentences = sentences_of(split_passages(conversation.turns))
         yield from ((topic, [s for s in sentences if s.turn in topic.turns]) for topic in conversation.topics)
+
+
+def _cell_sample(said: Sequence[Sentence], speaker: str, summary: str) -> Sample:
+    source = prompts.cell_source(said, _overlaps(said, summary), speaker)
+    aliases = prompts.Aliases(source)
+    return Sample(prompts.cell_prompt(source, speaker, aliases), aliases.hide(summary))
 
 
 def _row_sample(topic: LabelledTopic, said: Sequence[Sentence], after_name: str, budget: prompts.Budget) -> Sample:
