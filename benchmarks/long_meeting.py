@@ -1,4 +1,4 @@
-"""How the time and peak memory of one `gistgrid summarize` grow from a meeting of 100 turns to one of 1,000. Linux only.
+"""How the time and memory of one `gistgrid summarize` grow from a meeting of 100 turns to one of 1,000. Linux only.
 
 python benchmarks/long_meeting.py [PYTHON_WITHOUT_TORCH]
 """

@@ -29,7 +29,7 @@ from gistgrid.training.pipeline import train_model  # noqa: E402
 from gistgrid.training.recipe import read_recipe  # noqa: E402
 from gistgrid.training.selector import overlap  # noqa: E402
 from gistgrid.training.writer import train_writer  # noqa: E402
-from gistgrid.training.writer_samples import Sample  # noqa: E402
+from gistgrid.training.writer_samples import Sample, role_samples  # noqa: E402
 from gistgrid.weights.cache import converted  # noqa: E402
 from gistgrid.weights.checkpoint import read_tensors, read_tokenizer, write_tensors  # noqa: E402
 from gistgrid.weights.config import Base, read_config  # noqa: E402
@@ -137,8 +137,8 @@ def test_train_writes_a_model_that_runs_and_can_be_fine_tuned(tiny_base, tmp_pat
 
 
 def test_with_no_paraphraser_the_checker_learns_from_verdicts_on_summaries(tiny_base, tmp_path, call, monkeypatch):
-    writer = DEFAULT.writer.model_copy(update={"base": Base(name=str(tiny_base))})
-    recipe = DEFAULT.model_copy(update={"encoder": None, "paraphraser": None, "writer": writer}).within(2, None)
+    (tmp_path / "r.toml").write_text(f"extends='research-en'\nencoder=false\nwriter.base={{name='{tiny_base}'}}")
+    recipe = read_recipe(str(tmp_path / "r.toml")).within(2, None)
     monkeypatch.setenv("GISTGRID_CACHE", str(tmp_path / "cache"))
     lines = CONVERSATIONS.read_text("utf-8").splitlines()[:4] + first_lines("verdicts/summaries.jsonl", 30)
     (tmp_path / "data.jsonl").write_text("\n".join(lines), "utf-8")
@@ -165,6 +165,13 @@ def test_tuning_the_encoder_draws_a_wording_to_its_topic(tmp_path, embedder, mon
         return label.vector @ (own.vector - other.vector)
 
     assert lead(embedder) < 0.2 < lead(Embedder(converted(DEFAULT.locator.encoder, tmp_path / "adapter.safetensors")))
+
+
+def test_a_roles_summary_teaches_its_speakers_cell():
+    turns = [{"speaker": "Ana", "text": "The lid broke."}, *({"speaker": who, "text": "Sorry."} for who in "BC")]
+    roles, by_role = {"Ana": "customer", "B": "agent", "C": "agent"}, {"customer": "Ana's broke.", "agent": "Sorry."}
+    (sample,) = role_samples([LabelledConversation(turns=turns, roles=roles, by_role=by_role)])
+    assert sample == Sample("Summarize what Ana says. Ana: The lid broke. (B: Sorry.) (C: Sorry.)", "Ana's broke.")
 
 
 def test_train_leaves_another_folder_alone(tmp_path):

@@ -1,4 +1,4 @@
-"""Texts as vectors, from a frozen sentence encoder."""
+"""Texts as vectors, from a sentence encoder."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The small networks that sit on the frozen encoder.
+"""The small networks that sit on the encoder.
 
 They are written once, in operations that NumPy and torch share: `xp` is numpy when running and
 torch when training.

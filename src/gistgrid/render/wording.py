@@ -60,8 +60,9 @@ def turn_ranges(turns: Sequence[int]) -> str:
 
 
 def evidence(row: Row) -> str:
-    """With the outcome, where there is one."""
-    return ", ".join(filter(None, [turn_ranges(row.turns) + _from(row.start) if row.turns else None, row.outcome]))
+    """With the outcome, where there is one. It is often wrong, so it is not stated as a fact."""
+    turns = turn_ranges(row.turns) + _from(row.start) if row.turns else None
+    return ", ".join(filter(None, [turns, row.outcome and f"seems {row.outcome}"]))
 
 
 def cell_evidence(cell: Cell | FollowUp, conversation: Conversation) -> str:

@@ -1,6 +1,7 @@
 """Trains every part of a grid model."""
 
 import logging
+import random
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -43,7 +44,7 @@ log = logging.getLogger(__name__)
 
 # Thresholds tuned on fewer conversations would be worse than those of the model being fine-tuned.
 _MIN_TO_RETUNE = 30
-_MIN_OUTCOME_GAIN = 10  # points
+_MIN_OUTCOME_GAIN = 5  # points
 _HELD_OUT_EVERY = 100  # paraphrases
 _UNTUNED = layout.Thresholds(occurs=0.5, passage=0.5, link=0.5)
 
@@ -197,6 +198,8 @@ def _encoder_stages(
     parts: _Parts,
     same_encoder: bool,
 ) -> None:
+    if (most := recipe.locator.max_conversations) and len(training) > most:
+        training = random.Random(recipe.seed).sample(training, most)
     log.info("Training the locator and the selector on %d conversations.", len(training))
     embedder = _embedder(parts)
     # What learns from the encoder's vectors is another run with another encoder.

@@ -66,6 +66,7 @@ class LocatorStage(Stage, frozen=True):
     encoder: Base
     # The most that a topic has to score to count as discussed. On unfamiliar conversations, present ones score lower.
     max_occurs: float = Field(0.5, gt=0, lt=1)
+    max_conversations: PositiveInt | None = None  # for it and the selector: each one's vectors are held in memory
     learns_labels: bool = False  # which passages go with a recurring label, beyond the encoder's likeness
 
 
