@@ -14,7 +14,9 @@ from gistgrid.weights.config import default_for, find_model
 
 def train(
     recipe: Annotated[str, Argument(metavar="RECIPE", help="A bundled recipe, such as default-en, or a TOML file.")],
-    data: Annotated[list[Path], Option(help="Labelled conversations or verdicts: a file or a folder. Repeatable.")],
+    data: Annotated[
+        list[Path], Option(help="Labelled conversations, paraphrases or verdicts: a file or a folder. Repeatable.")
+    ],
     output: Annotated[Path, Option("-o", "--output", help="The model folder to write.")],
     validation: Annotated[
         Path | None, Option(help="Labelled conversations to tune on; else a tenth is held out.")
