@@ -73,7 +73,13 @@ def test_each_kind_of_mistake_leaves_its_sign(said, right, wrong, sign):
 
 @pytest.mark.parametrize(
     ("label", "inside"),
-    [("Agent", "the agent"), ("Project Manager", "the Project Manager"), ("Ana", "Ana"), ("Agent 2", "Agent 2")],
+    [
+        ("Agent", "the agent"),
+        ("Project Manager", "the Project Manager"),
+        ("Ana", "Ana"),
+        ("The Chair", "The Chair"),
+        ("Agent 2", "Agent 2"),
+    ],
 )
 def test_a_role_takes_an_article(label, inside):
     assert called(label) == inside

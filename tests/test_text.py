@@ -47,6 +47,14 @@ def test_a_signature_is_not_quoted_as_a_cue():
 
 def test_abbreviations_and_decimals_end_no_sentence():
     assert split_sentences("Dr. Okoye charged $3.50. Why?") == ["Dr. Okoye charged $3.50.", "Why?"]
+    assert len(split_sentences("It applies in the U.K. until June.")) == 1
+
+
+def test_a_link_or_an_email_address_must_be_copied_exactly():
+    brief = Brief(tuple(sentences("Bo: See https://shop.example/help, or write to care@shop.example.")), "Bo")
+    assert not unsupported_facts("Bo gives https://shop.example/help, and care@shop.example.", brief)
+    changed = unsupported_facts("Bo gives http://shop.example/help and cares@shop.example.", brief)
+    assert changed == ["http://shop.example/help", "cares@shop.example"]
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from gistgrid.engine.writer import Brief, Draft
 
 _FIGURE = re.compile(r"\d+(?:[.,:]\d+)*|[$£€¥₹]")
 _AMOUNT = re.compile(r"[$£€¥₹]\d+(?:[.,]\d+)*|\d+(?:\.\d+)?%")
+_ADDRESS = re.compile(r"(?:https?://|www\.|[\w.+-]+@)\S*[\w/]")
 _COUNTS_AND_DATES = frozenset(
     """two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen
     eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred thousand million billion
@@ -25,7 +26,7 @@ _CONDITION = re.compile(r"\b(?:if|unless|as long as)\b([^,.;]*)", re.IGNORECASE)
 
 
 def unsupported_facts(text: str, brief: Brief) -> list[str]:
-    """The numbers, dates and names in `text` that its source lacks."""
+    """The numbers, dates, names and addresses in `text` that its source lacks."""
     said = " ".join(f"{s.speaker} {s.text}" for s in brief.source)
     figures = {*_FIGURE.findall(said), *re.findall(r"\d+%", said.replace(" percent", "%"))} | set(_AMOUNT.findall(said))
     stems = {stem(word.partition("'")[0]) for word in tokens(said)}
@@ -35,6 +36,7 @@ def unsupported_facts(text: str, brief: Brief) -> list[str]:
     return [
         *(figure for figure in _FIGURE.findall(text) + _AMOUNT.findall(text) if figure not in figures),
         *(word for word in bare if word not in FUNCTION_WORDS and stem(word) not in stems),
+        *(address for address in _ADDRESS.findall(text) if address.lower() not in said.lower()),
     ]
 
 

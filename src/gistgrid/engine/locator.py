@@ -15,6 +15,9 @@ from gistgrid.weights.checkpoint import Floats
 # The network compares every pair of passages, so a long conversation is read in windows.
 WINDOW_PASSAGES = 64
 _MARGIN_PASSAGES = 8
+_WINDOW_SHARPNESS = 0.2
+_GROUP_SHARE = 0.8
+_THRESHOLD_SHARE_IF_LONG = 0.8
 
 
 @dataclass(frozen=True)
@@ -51,17 +54,23 @@ def read_windows(net: Layers, passages: Sequence[Passage], embedded: Sequence[Em
     return windows
 
 
-def locate(net: Layers, windows: Sequence[Window], topic: Embedded, passage_threshold: float) -> Location:
+def locate(
+    net: Layers, windows: Sequence[Window], topic: Embedded, threshold: float, found: Sequence[list[int]] = ()
+) -> Location:
+    """`found` are the groups of passages that discovery gave."""
     occurs: list[float] = []
     belongs: list[Floats] = []
     for window in windows:
         logits = match_topics(net, window.inputs, window.structure, topic_inputs([topic], window.embedded))
-        occurs.append(float(net.sigmoid(logits[0][0])))
+        occurs.append(float(logits[0][0]))
         belongs.append(net.sigmoid(logits[1][0][window.inner]))
-    score = max(occurs)
     # Every window has a passage that fits best, so each counts only as far as it holds the topic.
-    chances = np.concatenate(
-        [(chance / (score + 1e-9)) ** 2 * part for chance, part in zip(occurs, belongs, strict=True)]
-    )
-    kept = np.flatnonzero(chances >= min(passage_threshold, 0.8 * chances.max()))
-    return Location(score, kept.tolist(), (chances[kept] / (chances.max() + 1e-9)).tolist())
+    weights = np.exp(_WINDOW_SHARPNESS * (np.array(occurs) - max(occurs)))
+    chances = np.concatenate([weight * part for weight, part in zip(weights, belongs, strict=True)])
+    if len(windows) > 1:
+        # The network cannot see past a window, so the groups carry a topic across.
+        for group in found:
+            chances[group] += _GROUP_SHARE * (chances[group].mean() - chances[group])
+        threshold *= _THRESHOLD_SHARE_IF_LONG
+    kept = np.flatnonzero(chances >= min(threshold, 0.8 * chances.max()))
+    return Location(float(net.sigmoid(max(occurs))), kept.tolist(), (chances[kept] / (chances.max() + 1e-9)).tolist())

@@ -20,7 +20,7 @@ def called(speaker: str) -> str:
     """A label as it stands inside a sentence: "the agent", but "Ana"."""
     words = speaker.split()
     is_role = 0 < len(words) <= 2 and words[-1].lower() in _ROLES and all(word.isalpha() for word in words)
-    if not is_role:
+    if not is_role or words[0].lower() == "the":
         return speaker
     # Before a role, a word may be a name ("Hartley Agent"), so it keeps its capital.
     return f"the {speaker.lower() if len(words) == 1 else speaker}"

@@ -93,7 +93,7 @@ class Outliner:
 
         asked = []
         for label, wording in zip(labels, self.embedder.embed([[label] for label in labels]), strict=True):
-            place = locate(self.locator, windows, wording, self.thresholds.passage)
+            place = locate(self.locator, windows, wording, self.thresholds.passage, groups)
             discussed = place.score >= self.thresholds.occurs
             asked.append(Asked(label, place.score, topic_of(place.passages, place.chances) if discussed else None))
         found = [topic_of(group) for group in groups]

@@ -17,7 +17,9 @@ _MAX_SENTENCE_CHARACTERS = 600
 
 _WORD = re.compile(rf"\S{{1,{_MAX_WORD_CHARACTERS}}}")
 _SENTENCE_END = re.compile(r"[.?!…。？！][\"'”’)]*$")
-_ABBREVIATION = re.compile(r"\(?(?i:mr|mrs|ms|mx|dr|prof|st|vs|approx|e\.g|i\.e|a\.m|p\.m)\.|[A-HJ-Z]\.")
+_ABBREVIATION = re.compile(
+    r"\(?(?i:mr|mrs|ms|mx|dr|prof|st|vs|approx|e\.g|i\.e|a\.m|p\.m)\.|[A-HJ-Z]\.|(?:[A-Z]\.){2,}"
+)
 # A transcriber's notes of sounds. "[inaudible]" stays, since it stands for words.
 _SOUND_TAG = re.compile(
     r"[{\[<(](?:disfmarker|(?:non)?vocalsound|pause|noise|laugh(?:s|ter|ing)?|cough(?:s|ing)?|sighs?)[}\]>)]", re.I
