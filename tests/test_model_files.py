@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from conftest import EXAMPLE, run
+from conftest import EXAMPLE, ROOT, run
 
 import gistgrid
 from gistgrid.weights.config import find_model, read_config
@@ -102,3 +102,9 @@ def test_a_bad_model_folder_names_the_file(tmp_path, name, content, message):
     (folder / name).write_text(content)
     with pytest.raises(gistgrid.GistgridError, match=message):
         gistgrid.Summarizer(model=folder)
+
+
+def test_the_research_model_runs_and_says_that_it_is_not_for_commercial_use():
+    done = run("summarize", EXAMPLE, "--topic", "wifi", "--style", "written", "--model", ROOT / "models/research-en")
+    assert done.returncode == 0 and "not for commercial use" in done.stderr
+    assert "router" in done.stdout
