@@ -68,12 +68,10 @@ def test_a_fetched_folder_runs_offline_with_empty_caches(first_runs, tmp_path):
     assert done.returncode == 1 and "Copy the model's folder again" in done.stderr
 
 
-@pytest.mark.parametrize(
-    ("version", "lacks"), [(1, ["encoder", "paraphraser", "cues"]), (2, ["encoder", "paraphraser"])]
-)
+@pytest.mark.parametrize(("version", "lacks"), [(1, ["cues"]), (2, [])])
 def test_an_earlier_model_folder_still_runs(tmp_path, call, version, lacks):
     folder = shutil.copytree(find_model("default"), tmp_path / "model")
-    for part in lacks:
+    for part in ("encoder", "context", "paraphraser", *lacks):
         (folder / f"{part}.safetensors").unlink()
     shutil.copy(Path(__file__).parent / "stored" / f"model-format-{version}.json", folder / "config.json")
     assert not read_config(folder).paraphrases

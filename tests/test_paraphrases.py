@@ -9,6 +9,7 @@ from gistgrid.engine.facts import keeps_paraphrase_rules
 from gistgrid.engine.narration import called, narrate
 from gistgrid.engine.paraphrase_signs import paraphrase_signs
 from gistgrid.engine.paraphrasing import _summary
+from gistgrid.engine.recasting import recast
 from gistgrid.engine.remarks import remark_of
 from gistgrid.engine.sentences import sentences_of, split_passages
 from gistgrid.engine.writer import Draft
@@ -130,8 +131,7 @@ def test_a_question_that_stays_in_its_own_words_is_asked():
             "will ask Speaker B",
             "Bo says “[Buy signs.] People ignore them”, and will ask the agent.",
         ),
-        (None, None, None),
-        ("-", "-", None),
+        (None, None, "Bo says “[Buy signs.] People ignore them”, and says they will ask the agent."),
     ],
 )
 def test_a_sentence_that_fails_or_dangles_is_quoted_in_its_place(first, second, summary):
@@ -139,3 +139,33 @@ def test_a_sentence_that_fails_or_dangles_is_quoted_in_its_place(first, second, 
     said = sentences_of(split_passages(conversation_of(*lines).turns))
     remarks = [remark_of(sentence, said) for sentence in said[1:]]
     assert _summary(remarks, dict(zip(remarks, (first, second), strict=True)), said) == summary
+
+
+def test_a_summary_with_no_reported_sentence_is_a_quote():
+    said = sentences_of(split_passages(conversation_of("Bo: Lukewarm on 3. Old size.").turns))
+    remarks = [remark_of(sentence, said) for sentence in said]
+    assert _summary(remarks, dict.fromkeys(remarks), said) is None
+
+
+@pytest.mark.parametrize(
+    ("said", "reported"),
+    [
+        ("I'll send you my number.", "says they will send Speaker B their number"),
+        ("I’m late, and I was ill.", "says they are late, and they were ill"),
+        ("Your router is old, so you need a new one.", "says Speaker B's router is old, so Speaker B needs a new one"),
+        ("It opens at 9 am on help.me/us.", "says it opens at 9 am on help.me/us"),
+        ("I told them that I would pay.", None),
+        ("He said I was next.", None),
+        ("It ships from the US.", None),
+        ("We finished Phase I today.", None),
+        ("It works if you restart.", None),
+        ("I really am late.", None),
+        ("It was Friday, wasn't it.", None),
+        ("Is it Friday?", None),
+        ("Send me the form.", None),
+        ("i paid it you said no", None),
+    ],
+)
+def test_a_plain_statement_is_reported_by_rule_unless_a_pronoun_could_be_misread(said, reported):
+    assert recast(said, has_listener=True) == reported
+    assert recast(said, has_listener=False) == (None if reported and "Speaker B" in reported else reported)

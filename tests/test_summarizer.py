@@ -49,6 +49,16 @@ def test_asked_topics_are_located_and_an_absent_one_is_not_invented(asked):
     assert absent.score < min(charge.score, wifi.score)
 
 
+@pytest.mark.parametrize("near_miss", ["router installation fee", "late payment fee", "moving house"])
+def test_a_topic_from_the_same_business_is_not_discussed(summarizer, call, near_miss):
+    assert summarizer.summarize(call, near_miss, "quoted").topics[0].status == "not_discussed"
+
+
+def test_a_written_row_does_not_repeat_what_was_asked(summarizer, call):
+    (row,) = summarizer.summarize(call, "wifi: dropping 📶 at night", "written").topics
+    assert row.style == "written" and row.summary.startswith("The ") and "📶" not in row.summary
+
+
 def test_written_cells_report_their_own_speaker(asked):
     charge, wifi, _ = map(cells, asked.topics)
     assert {cell.style for cell in (*charge.values(), *wifi.values())} == {"written"}
@@ -145,6 +155,7 @@ def test_roles_are_not_inferred_in_a_meeting_or_over_given_ones(summarizer, call
 def test_a_follow_up_is_its_owners_own_promise(asked, call):
     follow_ups = [follow_up for row in asked.topics for follow_up in row.follow_ups]
     assert any("refund one $39" in follow_up.text for follow_up in follow_ups)
+    assert not any(follow_up.text.startswith("It ") for follow_up in follow_ups), "an 'it' needs what it stands for"
     for follow_up in follow_ups:
         (turn,) = (call.turns[i] for i in follow_up.turns)
         assert turn.speaker == follow_up.owner == "Agent" and follow_up.text.rpartition("] ")[2] in turn.text

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,14 +17,19 @@ import transformers  # noqa: E402
 import gistgrid  # noqa: E402
 from gistgrid.datasets.labelled import LabelledConversation  # noqa: E402
 from gistgrid.datasets.splits import read_conversations, read_training_data  # noqa: E402
+from gistgrid.engine.context import ContextEncoder, context_layers  # noqa: E402
 from gistgrid.engine.embedder import Embedder  # noqa: E402
 from gistgrid.engine.features import PassageInputs, passage_inputs  # noqa: E402
-from gistgrid.engine.network import read_structure  # noqa: E402
+from gistgrid.engine.network import Layers, read_structure  # noqa: E402
+from gistgrid.engine.sentences import split_passages  # noqa: E402
+from gistgrid.summarizer import load_model  # noqa: E402
 from gistgrid.systems.pretrained import pinned  # noqa: E402
 from gistgrid.training.adapters import adapter_of  # noqa: E402
 from gistgrid.training.checker import lowest_safe_threshold  # noqa: E402
+from gistgrid.training.context import train_context  # noqa: E402
 from gistgrid.training.encoder import train_encoder  # noqa: E402
 from gistgrid.training.examples import embed_examples  # noqa: E402
+from gistgrid.training.judge import train_judge  # noqa: E402
 from gistgrid.training.layers import TrainableLayers  # noqa: E402
 from gistgrid.training.pipeline import train_model  # noqa: E402
 from gistgrid.training.recipe import read_recipe  # noqa: E402
@@ -75,6 +81,32 @@ def test_the_writer_overfits_and_its_export_writes_the_same(tiny_base, tmp_path,
     for sample in samples:
         (result,) = exported.translate_batch([tokenizer.encode(sample.prompt).tokens], beam_size=1)
         assert result.hypotheses[0] == tokenizer.encode(sample.target).tokens[:-1]
+
+
+def test_the_context_encoder_learns_where_topics_shift_and_its_export_agrees(tiny_base, tmp_path, monkeypatch):
+    said = ["The lid broke.", "I will send one.", "What do I owe?", "It is ten.", "Goodbye."]
+    topics = [{"label": "lid", "turns": [0, 1]}, {"label": "bill", "turns": [2, 3]}]
+    data = LabelledConversation(turns=[{"speaker": "Ana", "text": text} for text in said], topics=topics)
+    settings = {"epochs": None, "steps": 40, "accumulation": 1, "learning_rate": 0.005, "frozen_layers": 1}
+    weights, _ = train_context([data], DEFAULT.context.model_copy(update=settings), tiny_base, tmp_path / "c.pt", "cpu")
+    write_tensors(weights, tmp_path / "context.safetensors")
+    monkeypatch.setenv("GISTGRID_CACHE", str(tmp_path))
+    folder = converted(Base(name=str(tiny_base)), tmp_path / "context.safetensors", encoder_only=True)
+    contexts = ContextEncoder(folder, Layers(np, context_layers(weights))).contexts(split_passages(data.turns))
+    assert [context.shift > 0 for context in contexts[1:]] == [False, True, False, True]
+    assert [context.on_topic > 0 for context in contexts] == [True, True, True, True, False]
+
+
+def test_the_judge_learns_to_overrule_the_locator():
+    conversations = read_conversations(CONVERSATIONS)[:4]
+    absent = [f'"{label}"?' for conversation in conversations for label in conversation.absent_topics]
+    outliner = replace(load_model("default-en", "cpu").outliner, context=None)
+
+    def knowing(questions):
+        return [-5.0 if any(label in question for label in absent) else 5.0 for question in questions]
+
+    weights, _, scores = train_judge(outliner, knowing, conversations, 0.5)
+    assert weights["judged.weight"][1] > 0.3 and scores == {"present_kept": 100, "absent_rejected": 100}
 
 
 def test_the_exported_encoder_matches_torch(embedder):
@@ -133,7 +165,8 @@ def test_train_writes_a_model_that_runs_and_can_be_fine_tuned(tiny_base, tmp_pat
     for part in ("locator", "selector", "writer", "paraphraser"):
         before, after = (read_tensors(folder / f"{part}.safetensors") for folder in (model, tuned))
         assert 0 < max(np.abs(after[name] - before[name]).max() for name in before) < 0.005, part
-    assert (tuned / "encoder.safetensors").read_bytes() == (model / "encoder.safetensors").read_bytes()
+    for part in ("encoder.safetensors", "context.safetensors"):
+        assert (tuned / part).read_bytes() == (model / part).read_bytes()
 
 
 def test_with_no_paraphraser_the_checker_learns_from_verdicts_on_summaries(tiny_base, tmp_path, call, monkeypatch):

@@ -8,7 +8,7 @@ from gistgrid.conversation import Conversation
 from gistgrid.engine.chinese import closed_up, is_chinese
 from gistgrid.engine.cues import Cues
 from gistgrid.engine.outline import Outline, Part, Topic
-from gistgrid.engine.quotes import Selection, key_exchange, quote, quote_dialogue, trim
+from gistgrid.engine.quotes import Selection, key_exchange, quote, quote_dialogue, trim, with_antecedents
 from gistgrid.engine.sentences import length_of, split_sentences
 from gistgrid.grid import Cell, Column, FollowUp, Row
 from gistgrid.request import Request
@@ -85,7 +85,7 @@ class Composer:
             return {}
         if all(topic.row in self.wording.written for topic in topics):
             words = max(_OVERALL_WORDS // len(topics), _MIN_WORDS_A_TOPIC)
-            return _written([_lead(self.wording.written[topic.row], words) for topic in topics])
+            return _written([lead(self.wording.written[topic.row], words) for topic in topics])
         selection = Selection(row_sentences=max(_OVERALL_SENTENCES // len(topics), 1))
         keys = (key_exchange(t.row.key, t.scores, t.row.key, selection) for t in topics)
         return {"summary": " ".join(quote_dialogue(key, self.outline.sentences) for key in keys), "style": "quoted"}
@@ -106,11 +106,17 @@ class Composer:
                 for speaker, cell in topic.cells.items()
             ],
             outcome=self.cues.outcome(topic.said),
-            follow_ups=[
-                FollowUp(owner=s.speaker, text=quote([s], self.outline.sentences), turns=[s.turn])
-                for s in self.cues.promises(topic.said)
-            ],
+            follow_ups=self._follow_ups(topic),
         )
+
+    def _follow_ups(self, topic: Topic) -> list[FollowUp]:
+        promises = [with_antecedents([s], topic.said.sentences) for s in self.cues.promises(topic.said)]
+        antecedents = {sentence for own in promises for sentence in own[:-1]}
+        return [
+            FollowUp(owner=own[-1].speaker, text=quote(own, self.outline.sentences), turns=[own[-1].turn])
+            for own in promises
+            if len(own) > 1 or own[0] not in antecedents
+        ]
 
     def _speaker_summary(self, parts: Sequence[Part]) -> dict[str, Any]:
         """A summary has one style, so one part that failed the check makes all of it quoted."""
@@ -124,7 +130,7 @@ def _written(texts: Sequence[str]) -> dict[str, Any]:
     return {"summary": closed_up(" ".join(texts)), "style": "written"}
 
 
-def _lead(text: str, max_words: int) -> str:
+def lead(text: str, max_words: int) -> str:
     kept, *rest = split_sentences(text)
     for sentence in rest:
         if length_of(kept) + length_of(sentence) > max_words:

@@ -8,7 +8,7 @@ from typing import get_args
 
 import numpy as np
 
-from gistgrid.engine.embedder import Embedded, unit
+from gistgrid.engine.embedder import Context, Embedded, unit
 from gistgrid.engine.network import Layers
 from gistgrid.engine.sentences import Passage, Sentence, sentences_of
 from gistgrid.engine.words import content_words, tokens
@@ -21,6 +21,7 @@ _WORD_BUCKETS = 4096
 _PROMISE_CHANCE = 0.35
 _SERVICE_CHANCE = 0.6  # above a half, since a wrong role is worse than none
 _MAX_FOLLOW_UPS = 3
+_CONTEXT_SHARE = 0.5
 _CHINESE_ROLES = {"客服": AGENT, "坐席": AGENT, "用户": CUSTOMER, "客户": CUSTOMER, "顾客": CUSTOMER}
 
 
@@ -28,10 +29,12 @@ _CHINESE_ROLES = {"客服": AGENT, "坐席": AGENT, "用户": CUSTOMER, "客户"
 class Said:
     sentences: list[Sentence]
     vectors: Floats  # (sentences, width)
+    contexts: Sequence[Context] = ()  # of the passages
 
     @classmethod
     def of(cls, passages: Sequence[Passage], embedded: Sequence[Embedded]) -> "Said":
-        return cls(sentences_of(passages), np.concatenate([e.sentences for e in embedded]))
+        contexts = [e.context for e in embedded if e.context]
+        return cls(sentences_of(passages), np.concatenate([e.sentences for e in embedded]), contexts)
 
     @property
     def speakers(self) -> list[str]:
@@ -87,9 +90,10 @@ class Cues:
         """Sentences in which speakers say what they will do. A task set for another has no sure owner."""
         if "promise" not in self._known:
             return []
-        chances = dict(
-            zip(topic.sentences, self._net.sigmoid(self._net.logit("promise", promise_signs(topic))), strict=True)
-        )
+        logits = self._net.logit("promise", promise_signs(topic))
+        if topic.contexts:
+            logits += _CONTEXT_SHARE * (np.concatenate([c.promises for c in topic.contexts]) - logits)
+        chances = dict(zip(topic.sentences, self._net.sigmoid(logits), strict=True))
         likely = [s for s, chance in chances.items() if chance >= _PROMISE_CHANCE and not s.is_question]
         return sorted(sorted(likely, key=lambda s: -chances[s])[:_MAX_FOLLOW_UPS], key=lambda s: s.position)
 

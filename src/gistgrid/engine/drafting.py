@@ -4,12 +4,15 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Protocol
 
-from gistgrid.engine.compose import Wording, found_to_show, speaker_parts
+from gistgrid.engine.chinese import closed_up
+from gistgrid.engine.compose import Wording, found_to_show, lead, speaker_parts
 from gistgrid.engine.facts import keeps_rules, unsupported_facts
 from gistgrid.engine.outline import Outline
 from gistgrid.engine.writer import Brief, Draft
 from gistgrid.grid import Style
 from gistgrid.request import Request
+
+_STAGED_WORDS = 90
 
 
 class Writes(Protocol):
@@ -40,9 +43,13 @@ class Drafter:
         named = drafts | (self.writer.name(unnamed) if unnamed else {})
         parts = [part for outline in outlines for part in outline.parts]
         return Wording(
-            {part: written[part.brief] for part in parts if part.brief in written},
+            {
+                part: _joined([written[brief] for brief in part.briefs])
+                for part in parts
+                if all(brief in written for brief in part.briefs)
+            },
             {row: label_of(row.brief, named[row.brief]) for row in rows},
-            frozenset(part for part in parts if drafts.get(part.brief) == []),
+            frozenset(part for part in parts if any(drafts.get(brief) == [] for brief in part.briefs)),
         )
 
     def _write(
@@ -51,9 +58,10 @@ class Drafter:
         """The drafts, and the summaries to show. Nothing is written that cannot be shown."""
         found = [topic for outline in outlines for topic in found_to_show(outline, request)]
         shown = [*(a.topic for outline in outlines for a in outline.asked if a.topic), *found]
-        wanted = [part.brief for topic in shown for part in topic.parts if self._may_show(part.brief, request.style)]
+        parts = (part for topic in shown for part in topic.parts if self._may_show(part.briefs, request.style))
+        wanted = [brief for part in parts for brief in part.briefs]
         joined = [briefs for outline in outlines for briefs in _joined_summaries(outline)]
-        joined = [briefs for briefs in joined if all(self._may_show(brief, request.style) for brief in briefs)]
+        joined = [briefs for briefs in joined if self._may_show(briefs, request.style)]
         if request.style == "written":
             wanted += [brief for briefs in joined for brief in briefs]
         drafts: dict[Brief, list[Draft]] = {}
@@ -67,9 +75,9 @@ class Drafter:
             new = self.writer.write(wanted)
             drafts, written, wanted = drafts | new, written | self._choose(new, request.style), []
 
-    def _may_show(self, brief: Brief, style: Style) -> bool:
+    def _may_show(self, briefs: Sequence[Brief], style: Style) -> bool:
         limit = self._checkable_words
-        return style == "written" or (style == "auto" and (limit is None or brief.words <= limit))
+        return style == "written" or (style == "auto" and (limit is None or all(b.words <= limit for b in briefs)))
 
     def _choose(self, drafts: Mapping[Brief, list[Draft]], style: Style) -> dict[Brief, str]:
         """The written summary to show for each brief that has one."""
@@ -86,11 +94,17 @@ class Drafter:
         return chosen
 
 
+def _joined(stages: Sequence[str]) -> str:
+    if len(stages) == 1:
+        return stages[0]
+    return closed_up(" ".join(dict.fromkeys(lead(text, _STAGED_WORDS // len(stages)) for text in stages)))
+
+
 def _joined_summaries(outline: Outline) -> list[list[Brief]]:
     """The parts of the overall summary, and of each speaker's."""
     speakers = dict.fromkeys(s.speaker for s in outline.sentences)
     columns = ([part.brief for part in speaker_parts(outline, speaker)] for speaker in speakers)
-    return [[topic.row.brief for topic in outline.found], *columns]
+    return [[brief for topic in outline.found for brief in topic.row.briefs], *columns]
 
 
 def label_of(brief: Brief, drafts: Sequence[Draft]) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
 import ctranslate2
 import numpy as np
@@ -15,7 +16,17 @@ from gistgrid.weights.checkpoint import Floats, read_tokenizer
 _MAX_TOKENS = 512
 _BATCH_TOKENS = 2048
 _OPENING_TOKENS = 3
-_MAX_THREADS = 4
+MAX_THREADS = 4
+
+
+class Context(NamedTuple):
+    """A passage's share of a `context_network.Reading`."""
+
+    vector: Floats
+    on_topic: float
+    shift: float
+    keys: Floats
+    promises: Floats
 
 
 @dataclass(frozen=True)
@@ -28,6 +39,7 @@ class Embedded:
     sentences: Floats  # (sentences, width)
     words: frozenset[str]  # to match other texts by
     size: int  # in distinct content words
+    context: Context | None = None
 
 
 def unit(vectors: Floats) -> Floats:
@@ -36,7 +48,7 @@ def unit(vectors: Floats) -> Floats:
 
 class Embedder:
     def __init__(self, folder: Path, device: str = "cpu") -> None:
-        self._encoder = ctranslate2.Encoder(str(folder), device=device, intra_threads=min(usable_cores(), _MAX_THREADS))
+        self._encoder = ctranslate2.Encoder(str(folder), device=device, intra_threads=min(usable_cores(), MAX_THREADS))
         self._tokenizer = read_tokenizer(folder)
         self._tokenizer.enable_truncation(_MAX_TOKENS)
 

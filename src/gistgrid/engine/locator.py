@@ -6,18 +6,23 @@ from itertools import pairwise
 
 import numpy as np
 
+from gistgrid.engine.context_network import link_passages
 from gistgrid.engine.embedder import Embedded
 from gistgrid.engine.features import PassageInputs, passage_inputs, topic_inputs
-from gistgrid.engine.network import Layers, Structure, match_topics, read_structure
+from gistgrid.engine.network import Layers, Opinion, Structure, match_topics, read_structure
 from gistgrid.engine.sentences import Passage
+from gistgrid.engine.words import content_words
 from gistgrid.weights.checkpoint import Floats
 
 # The network compares every pair of passages, so a long conversation is read in windows.
 WINDOW_PASSAGES = 64
 _MARGIN_PASSAGES = 8
 _WINDOW_SHARPNESS = 0.2
-_GROUP_SHARE = 0.8
-_THRESHOLD_SHARE_IF_LONG = 0.8
+_GROUP_SHARE = 0.6
+_THRESHOLD_SHARE_IF_LONG = 0.7
+_RARE_WORD_WEIGHT = 2.0
+_EARSHOT_WORDS = 50  # content words, over which a mention fades to about a third
+_FRAMING = content_words("discuss discussion summarize think thought say said group team talk meeting conclusion")
 
 
 @dataclass(frozen=True)
@@ -50,8 +55,17 @@ def read_windows(net: Layers, passages: Sequence[Passage], embedded: Sequence[Em
     for first, stop in pairwise(total * i // count for i in range(count + 1)):
         span = slice(max(first - _MARGIN_PASSAGES, 0), stop + _MARGIN_PASSAGES)
         inputs = passage_inputs(passages[span], embedded[span])
-        windows.append(Window(span.start, range(first, stop), embedded[span], inputs, read_structure(net, inputs)))
+        structure = read_structure(net, inputs, _second_opinion(net, embedded[span]))
+        windows.append(Window(span.start, range(first, stop), embedded[span], inputs, structure))
     return windows
+
+
+def _second_opinion(net: Layers, embedded: Sequence[Embedded]) -> Opinion | None:
+    if not (contexts := [e.context for e in embedded if e.context]):
+        return None
+    vectors, on_topic, shifts = map(np.array, zip(*((c.vector, c.on_topic, c.shift) for c in contexts), strict=True))
+    shifts[0] = 0  # it is never taught the first
+    return Opinion(on_topic, shifts, link_passages(net, vectors, shifts))
 
 
 def locate(
@@ -71,6 +85,22 @@ def locate(
         # The network cannot see past a window, so the groups carry a topic across.
         for group in found:
             chances[group] += _GROUP_SHARE * (chances[group].mean() - chances[group])
+        # In one meeting every stretch is on much the same subject, and a topic's rare words tell them apart.
+        leaning = chances * np.exp(_RARE_WORD_WEIGHT * _rare_words_near(topic, windows))
+        chances = leaning * chances.max() / (leaning.max() + 1e-9)
         threshold *= _THRESHOLD_SHARE_IF_LONG
     kept = np.flatnonzero(chances >= min(threshold, 0.8 * chances.max()))
     return Location(float(net.sigmoid(max(occurs))), kept.tolist(), (chances[kept] / (chances.max() + 1e-9)).tolist())
+
+
+def _rare_words_near(topic: Embedded, windows: Sequence[Window]) -> Floats:
+    """For each passage, from 0 to 1: how much of the topic's wording is said nearby, a rare word counting more."""
+    embedded = [e for window in windows for e in window.embedded[window.inner]]
+    places = np.cumsum([e.size + 1 for e in embedded])
+    found, total = np.zeros(len(embedded), np.float32), 2.0  # so that a common word alone says little
+    for word in sorted(topic.words - _FRAMING):
+        if mentions := [place for place, e in zip(places, embedded, strict=True) if word in e.words]:
+            near = 1 - np.exp(-sum(np.exp(-np.abs(places - place) / _EARSHOT_WORDS) for place in mentions))
+            rarity = -np.log(np.mean(near))
+            found, total = found + rarity * near, total + rarity
+    return found / total

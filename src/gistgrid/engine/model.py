@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import compress
 from pathlib import Path
 
@@ -12,9 +12,11 @@ from gistgrid.conversation import Conversation
 from gistgrid.engine import endpoint as remote
 from gistgrid.engine.checker import faithfulness, keeps_to_source
 from gistgrid.engine.compose import Composer
+from gistgrid.engine.context import ContextEncoder, context_layers
 from gistgrid.engine.cues import Cues
 from gistgrid.engine.drafting import Drafter
 from gistgrid.engine.embedder import Embedder
+from gistgrid.engine.judge import JUDGED, Judge
 from gistgrid.engine.language import NAMES, detect_language
 from gistgrid.engine.network import Layers
 from gistgrid.engine.outline import Outline, Outliner
@@ -49,28 +51,38 @@ class GridModel:
         self._cues = Cues(read_tensors(folder / layout.CUES) if config.format > 1 else {})
         self.prepared = [converted_encoder(config, folder)]
         embedder = Embedder(self.prepared[0], device)
-        budget, selection = HALF if fast else remote.BUDGET if endpoint else FULL, SELECTIONS[config.language]
-        self.outliner = Outliner(embedder, locator, selector, self._cues, config.thresholds, budget, selection)
         self.author: Drafter | Reporter = Reporter(embedder)
         self.paraphraser: Paraphraser | None = None
+        context, judge = None, None
+
+        def prepare(base: layout.Base, adapter: str) -> Path:
+            layers(adapter)  # damage is named before the conversion
+            self.prepared.append(converted(base, folder / adapter, folder, encoder_only=adapter == layout.CONTEXT))
+            return self.prepared[-1]
 
         def loader(base: layout.Base, adapter: str) -> Callable[[], Writer]:
-            layers(adapter)  # damage is named before the conversion
             # Prepared now, so that after any first run every style works offline.
-            self.prepared.append(converted(base, folder / adapter, folder))
-            return partial(Writer, self.prepared[-1], device, 1 if fast else BEAMS)
+            return cache(partial(Writer, prepare(base, adapter), device, 1 if fast else BEAMS))
 
+        def passes(checker: Layers, draft: Draft, brief: Brief) -> bool:
+            return faithfulness(checker, draft, brief) >= config.thresholds.faithful
+
+        if config.writer and config.reads_context:
+            locator = Layers(np, {**locator.weights, **context_layers(layers(layout.CONTEXT).weights)})
+            context = ContextEncoder(prepare(config.writer, layout.CONTEXT), locator, device)
+        if config.writer and config.paraphrases:
+            paraphraser = loader(config.writer, layout.PARAPHRASER)
+            judge = Judge(locator, lambda questions: paraphraser().agree(questions)) if locator.has(JUDGED) else None
+            self.paraphraser = None if endpoint else Paraphraser(paraphraser, partial(passes, layers(layout.CHECKER)))
         if endpoint:
             self.author = Drafter(partial(remote.EndpointWriter, endpoint, config.language), keeps_to_source)
         elif config.writer:
-            checker = layers(layout.CHECKER)
-
-            def passes(draft: Draft, brief: Brief) -> bool:
-                return faithfulness(checker, draft, brief) >= config.thresholds.faithful
-
-            self.author = Drafter(loader(config.writer, layout.WRITER), passes, config.thresholds.checkable_words)
-            if config.paraphrases:
-                self.paraphraser = Paraphraser(loader(config.writer, layout.PARAPHRASER), passes)
+            check = partial(passes, layers(layout.CHECKER))
+            self.author = Drafter(loader(config.writer, layout.WRITER), check, config.thresholds.checkable_words)
+        budget, selection = HALF if fast else remote.BUDGET if endpoint else FULL, SELECTIONS[config.language]
+        self.outliner = Outliner(
+            embedder, locator, selector, self._cues, config.thresholds, budget, selection, context, judge
+        )
 
     def summarize(self, conversations: Sequence[Conversation], request: Request) -> list[Grid]:
         languages = [detect_language(c.turns) for c in conversations]

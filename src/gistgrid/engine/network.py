@@ -62,7 +62,21 @@ class Structure(NamedTuple):
     centres: list[Array]  # (passages, encoder width): the vectors so averaged
 
 
-def read_structure(net: Layers, inputs: PassageInputs) -> Structure:
+class Opinion(NamedTuple):
+    """The context encoder's logits for the first three of a Structure."""
+
+    on_topic: Array
+    shifts: Array
+    together: Array
+
+
+def unbroken(net: Layers, shifts: Array) -> Array:
+    """(passages, passages): the chance that no shift lies between two passages."""
+    crossed = net.xp.cumsum(-net.xp.log(net.sigmoid(-shifts) + 1e-4), axis=0)
+    return net.xp.exp(-abs(crossed[:, None] - crossed))
+
+
+def read_structure(net: Layers, inputs: PassageInputs, second: Opinion | None = None) -> Structure:
     xp = net.xp
     meaning = net.linear("meaning", net.dropout(4 * net.join(inputs.vectors, inputs.openings), 0.4), 24)
     states = net.hidden("passage", net.join(net.dropout(meaning, 0.1), inputs.single), 48)
@@ -70,11 +84,11 @@ def read_structure(net: Layers, inputs: PassageInputs) -> Structure:
         context = net.dropout(net.join(states, net.neighbours(states, step)), 0.1)
         states = states + net.hidden(f"context{step}", context, 48)
     on_topic, shifts = net.logit("on_topic", states), net.logit("shift", states)
+    if second:
+        on_topic, shifts = (on_topic + second.on_topic) / 2, (shifts + second.shifts) / 2
     weight = net.sigmoid(net.logit("weight", states))
 
-    # The chance that no shift lies between two passages.
-    crossed = xp.cumsum(-xp.log(net.sigmoid(-shifts) + 1e-4), axis=0)
-    stretch = xp.exp(-abs(crossed[:, None] - crossed))
+    stretch = unbroken(net, shifts)
     ends = net.linear("ends", states, 16)
     linked = stretch
     together, mixers, centres = [], [], []
@@ -92,7 +106,8 @@ def read_structure(net: Layers, inputs: PassageInputs) -> Structure:
         through = mixer @ linked
         found = [stretch, linked, through + through.T, 4 * centre @ centre.T - 2, to_centre + to_centre.T, shared_words]
         pair = net.linear(f"pair{i}", net.join(inputs.pairs, xp.stack(found, axis=-1)), 16)
-        together.append(net.logit(f"together{i}", (pair + ends[:, None] + ends).clip(min=0)))
+        own = net.logit(f"together{i}", (pair + ends[:, None] + ends).clip(min=0))
+        together.append((own + second.together) / 2 if second else own)
         linked = net.sigmoid(together[-1])
     return Structure(on_topic, shifts, together, states, mixers[::2], centres[::2])
 

@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 
 from gistgrid.conversation import Conversation
 from gistgrid.engine import prompts
+from gistgrid.engine.context import ContextEncoder
 from gistgrid.engine.cues import Cues, Said
 from gistgrid.engine.discovery import discover
 from gistgrid.engine.embedder import Embedded, Embedder
+from gistgrid.engine.judge import Judge, question
 from gistgrid.engine.locator import locate, read_windows
 from gistgrid.engine.network import Layers
 from gistgrid.engine.quotes import Selection, key_exchange, key_sentences
@@ -29,6 +31,12 @@ class Part:
     brief: Brief
     key: list[Sentence]
     turns: list[int]
+    stages: tuple[Brief, ...] = ()  # of a long topic's row
+
+    @property
+    def briefs(self) -> tuple[Brief, ...]:
+        """What is written, and then joined."""
+        return self.stages or (self.brief,)
 
 
 @dataclass(frozen=True)
@@ -73,6 +81,8 @@ class Outliner:
     thresholds: Thresholds
     budget: prompts.Budget
     selection: Selection
+    context: ContextEncoder | None = None
+    judge: Judge | None = None
 
     def outline(self, conversation: Conversation, request: Request, infer_roles: bool = False) -> Outline:
         labels = request.topics_for(conversation)
@@ -80,6 +90,8 @@ class Outliner:
         if not passages:
             return Outline([], [Asked(label, 0.0, None) for label in labels], [], {}, {})
         embedded = self.embedder.embed([[s.text for s in p.sentences] for p in passages])
+        if self.context:
+            embedded = self.context.read(passages, embedded)
         windows = read_windows(self.locator, passages, embedded)
         groups = discover(self.locator, windows, embedded, self.thresholds.link)
         # Only now, so that merging speakers does not move the topics.
@@ -87,22 +99,32 @@ class Outliner:
         column = request.columns_for(conversation.model_copy(update={"roles": conversation.roles | inferred}))
         passages = [Passage(tuple(replace(s, speaker=column[s.speaker]) for s in p.sentences)) for p in passages]
 
-        def topic_of(indices: Sequence[int], chances: Sequence[float] = ()) -> Topic:
+        def topic_of(indices: Sequence[int], chances: Sequence[float] = (), label: str = "") -> Topic:
             own = [passages[i] for i in indices]
-            return self._topic(own, [embedded[i] for i in indices], chances or [1.0] * len(own))
+            return self._topic(own, [embedded[i] for i in indices], chances or [1.0] * len(own), label)
 
-        asked = []
-        for label, wording in zip(labels, self.embedder.embed([[label] for label in labels]), strict=True):
-            place = locate(self.locator, windows, wording, self.thresholds.passage, groups)
-            discussed = place.score >= self.thresholds.occurs
-            asked.append(Asked(label, place.score, topic_of(place.passages, place.chances) if discussed else None))
+        wordings = self.embedder.embed([[label] for label in labels])
+        places = [locate(self.locator, windows, wording, self.thresholds.passage, groups) for wording in wordings]
+        located = [topic_of(p.passages, p.chances, label) for p, label in zip(places, labels, strict=True)]
+        asked = self._asked(labels, [place.score for place in places], located)
         found = [topic_of(group) for group in groups]
         left_out = {p.speaker for p in passages}.difference(*(topic.cells for topic in found))
         everything = topic_of(range(len(passages))).cells if left_out else {}
         asides = {speaker: cell for speaker, cell in everything.items() if speaker in left_out}
         return Outline(sentences_of(passages), asked, found, asides, inferred)
 
-    def _topic(self, passages: Sequence[Passage], embedded: Sequence[Embedded], chances: Sequence[float]) -> Topic:
+    def _asked(self, labels: Sequence[str], scores: Sequence[float], located: Sequence[Topic]) -> list[Asked]:
+        if self.judge and labels:
+            questions = [question(label, t.said.sentences, t.scores) for label, t in zip(labels, located, strict=True)]
+            scores = self.judge.revise(scores, questions)
+        return [
+            Asked(label, score, topic if score >= self.thresholds.occurs else None)
+            for label, score, topic in zip(labels, scores, located, strict=True)
+        ]
+
+    def _topic(
+        self, passages: Sequence[Passage], embedded: Sequence[Embedded], chances: Sequence[float], label: str
+    ) -> Topic:
         sentences = sentences_of(passages)
         scores = score_sentences(self.selector, passages, embedded)
         for passage, chance in zip(passages, chances, strict=True):
@@ -118,8 +140,9 @@ class Outliner:
             for speaker in dict.fromkeys(s.speaker for s in sentences if s.speaker in adding)
         }
         row = Part(
-            Brief(tuple(prompts.row_source(sentences, scores, self.budget))),
+            Brief(tuple(prompts.row_source(sentences, scores, self.budget)), topic=label),
             key_exchange(sentences, scores, [s for cell in cells.values() for s in cell.key], self.selection),
             sorted({s.turn for s in sentences}),
+            tuple(Brief(tuple(source), topic=label) for source in prompts.row_stages(sentences, scores, self.budget)),
         )
         return Topic(row, cells, scores, Said.of(passages, embedded))

@@ -9,7 +9,8 @@ from gistgrid.engine.facts import keeps_paraphrase_rules
 from gistgrid.engine.narration import called, narrate
 from gistgrid.engine.outline import Outline
 from gistgrid.engine.prompts import HALF, row_source
-from gistgrid.engine.quotes import cue_of, quote, refers_back
+from gistgrid.engine.quotes import cue_of, quote, refers_back, trim
+from gistgrid.engine.recasting import recast
 from gistgrid.engine.remarks import LISTENER, NOTHING, Remark, remark_of
 from gistgrid.engine.sentences import Sentence
 from gistgrid.engine.words import content_words
@@ -54,12 +55,13 @@ class Paraphraser:
 def _summary(
     remarks: Sequence[Remark], paraphrases: Mapping[Brief, str | None], conversation: Sequence[Sentence]
 ) -> str | None:
-    """A sentence with no paraphrase stands in quotation marks. If most do, it is a quote and not a written summary."""
+    """A sentence with no paraphrase stands in quotation marks. If all do, it is a quote and not a written summary."""
     kept = [remark for remark in remarks if paraphrases[remark] != NOTHING] or remarks
     texts = [None if paraphrases[remark] == NOTHING else paraphrases[remark] for remark in kept]
     shown = {remark.sentence.position for remark in kept}
     texts = [None if t and _dangles(t, r, shown, conversation) else t for r, t in zip(kept, texts, strict=True)]
-    if 2 * texts.count(None) > len(texts):
+    texts = [text or _by_rule(remark, shown, conversation) for remark, text in zip(kept, texts, strict=True)]
+    if not any(texts):
         return None
     return narrate(
         [
@@ -69,6 +71,13 @@ def _summary(
             )
             for remark, text in zip(kept, texts, strict=True)
         ]
+    )
+
+
+def _by_rule(remark: Remark, shown: set[int], conversation: Sequence[Sentence]) -> str | None:
+    cue = cue_of(remark.sentence, conversation)
+    return (
+        None if cue and cue.position not in shown else recast(trim(remark.sentence.text), remark.listener is not None)
     )
 
 

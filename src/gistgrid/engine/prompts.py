@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import accumulate, groupby
 
 from gistgrid.engine.sentences import Sentence
 
 LABEL_END = ":"
+_STAGE_BUDGETS = 3  # a stage condenses about this many times what the writer can read
+_MAX_STAGES = 3
 
 Scores = Mapping[int, float]  # by sentence position
 
@@ -80,6 +82,14 @@ def cell_source(topic: Sequence[Sentence], scores: Scores, speaker: str, budget:
 
 def row_source(topic: Sequence[Sentence], scores: Scores, budget: Budget = FULL) -> list[Sentence]:
     return best_within(topic, scores, budget.row)
+
+
+def row_stages(topic: Sequence[Sentence], scores: Scores, budget: Budget = FULL) -> list[list[Sentence]]:
+    """The sources of a long topic's consecutive parts, which are written one by one; none for a short topic."""
+    ends = list(accumulate(s.length for s in topic))
+    count = min(1 + ends[-1] // (_STAGE_BUDGETS * budget.row), _MAX_STAGES)
+    parts = groupby(zip(topic, ends, strict=True), lambda said: (said[1] - 1) * count // ends[-1])
+    return [row_source([s for s, _ in part], scores, budget) for _, part in parts] if count > 1 else []
 
 
 def cell_prompt(source: Sequence[Sentence], speaker: str, aliases: Aliases) -> str:

@@ -93,11 +93,14 @@ def key_sentences(
     least = selection.share_of_best * worth[ranked[0].position]
     full = [s for s in ranked if s == ranked[0] or _stands(s, selection)]
     strong = [s for s in full[: selection.max_sentences] if worth[s.position] >= least]
-    chosen = _with_corrections(best_within(strong, worth, _MAX_WORDS), topic)
-    # After a gap, "It will be Friday." would seem to be about the sentence quoted before it.
+    return with_antecedents(_with_corrections(best_within(strong, worth, _MAX_WORDS), topic), own)
+
+
+def with_antecedents(chosen: Sequence[Sentence], topic: Sequence[Sentence]) -> list[Sentence]:
+    """After a gap, "It will be Friday." would seem to be about the sentence quoted before it."""
     antecedents = [
         before
-        for before, sentence in pairwise(own)
+        for before, sentence in pairwise(topic)
         if sentence in chosen and before.turn == sentence.turn and refers_back(sentence)
     ]
     return sorted({*chosen, *antecedents}, key=lambda s: s.position)

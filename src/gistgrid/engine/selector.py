@@ -15,6 +15,7 @@ from gistgrid.weights.checkpoint import Floats
 
 SENTENCE_FEATURES = 16
 _PHRASE_BUCKETS = 8192
+_CONTEXT_SHARE = 0.7
 
 
 def sentence_inputs(passages: Sequence[Passage], embedded: Sequence[Embedded]) -> tuple[Floats, Floats]:
@@ -73,5 +74,7 @@ def phrase_inputs(net: Layers, sentences: Sequence[Sentence]) -> Floats:
 def score_sentences(net: Layers, passages: Sequence[Passage], embedded: Sequence[Embedded]) -> dict[int, float]:
     """Scores from 0 to 1, by sentence position."""
     sentences = sentences_of(passages)
-    scores = net.sigmoid(rate_sentences(net, *sentence_inputs(passages, embedded), phrase_inputs(net, sentences)))
-    return {sentence.position: float(score) for sentence, score in zip(sentences, scores, strict=True)}
+    logits = rate_sentences(net, *sentence_inputs(passages, embedded), phrase_inputs(net, sentences))
+    if second := [e.context.keys for e in embedded if e.context]:
+        logits += _CONTEXT_SHARE * (np.concatenate(second) - logits)
+    return {sentence.position: float(score) for sentence, score in zip(sentences, net.sigmoid(logits), strict=True)}

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import ctranslate2
+import numpy as np
 
 from gistgrid import progress
 from gistgrid.cores import usable_cores
@@ -18,6 +19,8 @@ from gistgrid.weights.checkpoint import read_tokenizer
 BEAMS = 2
 MAX_SUMMARY_TOKENS = 110
 _MAX_LABEL_TOKENS = 14
+_MAX_OPENING_TOKENS = 32
+_UNKNOWN = "<unk>"
 NO_REPEAT_TOKENS = 8
 # Every decoding step reads all the weights, so a larger batch is faster; its states take about 75 kB a token.
 _BATCH_TOKENS = 5120
@@ -33,6 +36,7 @@ class Brief:
 
     source: tuple[Sentence, ...]
     speaker: str | None = None
+    topic: str = field(default="", kw_only=True)  # a row's, as it was asked
 
     @property
     def words(self) -> int:
@@ -59,6 +63,11 @@ class Draft:
     finished: bool
 
 
+class _Input(NamedTuple):
+    prompt: str
+    opening: tuple[str, ...]  # tokens that the draft has to start with
+
+
 class Writer:
     def __init__(self, folder: Path, device: str = "cpu", beams: int = BEAMS) -> None:
         # Workers of one thread beat threads of one worker, until their batches fill the memory.
@@ -75,16 +84,26 @@ class Writer:
         """Drafts that stop soon after the topic's name."""
         return self._generate(briefs, _MAX_LABEL_TOKENS)
 
+    def agree(self, questions: Sequence[str]) -> list[float]:
+        """For each question, the log odds of yes against no. One at a time, so that none is padded."""
+        options = {"beam_size": 1, "max_input_length": 0, "max_decoding_length": 1, "return_logits_vocab": True}
+        tokens = (self._tokenizer.encode(question).tokens for question in questions)
+        pending = [self._model.translate_batch([own], asynchronous=True, **options)[0] for own in tokens]
+        yes, no = (self._tokenizer.encode(answer).ids[0] for answer in ("yes", "no"))
+        logits = (np.array(own.result().logits[0][0].to_device(ctranslate2.Device.cpu)).ravel() for own in pending)
+        return [float(own[yes] - own[no]) for own in logits]
+
     def _generate(self, briefs: Sequence[Brief], max_tokens: int) -> dict[Brief, list[Draft]]:
-        asked = {brief: brief.prompt for brief in briefs}
+        asked = {brief: _Input(brief.prompt, self._opening(brief)) for brief in briefs}
         if not asked:
             return {}
         # Briefs that differ only where the writer cannot see it are written once.
-        tokens = {prompt: self._tokenizer.encode(prompt).tokens for prompt in asked.values()}
-        pending: dict[str, Any] = {}
+        tokens = {given: self._tokenizer.encode(given.prompt).tokens for given in asked.values()}
+        pending: dict[_Input, Any] = {}
         for length, batch in _batches(tokens, -(-len(tokens) // self._workers)):
             *futures, _ = self._model.translate_batch(
-                [*(tokens[prompt] for prompt in batch), [_FILLER] * length],
+                [*(tokens[given] for given in batch), [_FILLER] * length],
+                [*(list(given.opening) or None for given in batch), None],
                 asynchronous=True,
                 beam_size=self._beams,
                 num_hypotheses=self._beams,
@@ -95,35 +114,43 @@ class Writer:
                 return_scores=True,
             )
             pending.update(zip(batch, futures, strict=True))
-        results: dict[str, Any] = {}
+        results: dict[_Input, Any] = {}
         with progress.bar("Writing", len(pending)) as advance:
-            for prompt, future in pending.items():
-                results[prompt] = future.result()
+            for given, future in pending.items():
+                results[given] = future.result()
                 advance(1)
         return {
             brief: [
-                self._draft(brief, output, score, finished=len(output) < max_tokens)
-                for output, score in zip(results[prompt].hypotheses, results[prompt].scores, strict=True)
+                self._draft(brief, output[len(given.opening) :], score, finished=len(output) < max_tokens)
+                for output, score in zip(results[given].hypotheses, results[given].scores, strict=True)
             ]
-            for brief, prompt in asked.items()
+            for brief, given in asked.items()
         }
+
+    def _opening(self, brief: Brief) -> tuple[str, ...]:
+        """A row opens with its topic's name. Given the asked one, the writer keeps to it."""
+        if not brief.topic:
+            return ()
+        name = self._tokenizer.encode(prompts.Aliases(brief.source).hide(brief.topic), add_special_tokens=False)
+        known = [token for token in map(self._tokenizer.id_to_token, name.ids) if token and token != _UNKNOWN]
+        return (*known[:_MAX_OPENING_TOKENS], prompts.LABEL_END)
 
     def _draft(self, brief: Brief, tokens: list[str], log_probability: float, finished: bool) -> Draft:
         ids = (self._tokenizer.token_to_id(token) for token in tokens)
         text, label = _STUTTER.sub(r"\1", self._tokenizer.decode([i for i in ids if i is not None])), ""
-        if brief.speaker is None and (end := f"{prompts.LABEL_END} ") in f"{text} ":
+        if brief.speaker is None and not brief.topic and (end := f"{prompts.LABEL_END} ") in f"{text} ":
             label, _, text = f"{text} ".partition(end)
         return Draft(brief.restore(text.strip()), brief.restore(label.strip()), log_probability, finished)
 
 
-def _batches(tokens: Mapping[str, list[str]], size: int) -> Iterator[tuple[int, list[str]]]:
+def _batches(tokens: Mapping[_Input, list[str]], size: int) -> Iterator[tuple[int, list[_Input]]]:
     """Batches of prompts, the longest first, each with the length to pad it to.
 
     Padding changes rounding, which changes the words of about one summary in four. So a prompt's padded length
     depends on that prompt alone, and a filler of that length in the batch enforces it.
     """
 
-    def padded(prompt: str) -> int:
+    def padded(prompt: _Input) -> int:
         return (len(tokens[prompt]) // _PADDING_STEP_TOKENS + 1) * _PADDING_STEP_TOKENS
 
     for length, group in groupby(sorted(tokens, key=padded, reverse=True), padded):

@@ -7,7 +7,9 @@ import torch
 from peft import LoraConfig, get_peft_model
 from peft.tuners.lora import LoraLayer
 from torch import Tensor, nn
+from transformers.activations import NewGELUActivation
 
+from gistgrid.systems.pretrained import has_bf16, prepare_for_training
 from gistgrid.weights.checkpoint import Floats
 
 
@@ -24,6 +26,27 @@ def add_adapters(model: Any, rank: int, frozen: tuple[str, ...], start: Mapping[
         layer.lora_B["default"].load_state_dict(
             {"weight": torch.tensor(start[f"{name}.up"]) / layer.scaling["default"]}
         )
+
+
+def speed_up(model: nn.Module, device: str) -> None:
+    """The same sums for less work. Left alone, mixed precision converts every frozen weight on every step."""
+    prepare_for_training(model, device)
+    halved = has_bf16(torch.device(device))
+    for name, layer in list(model.named_modules()):
+        if isinstance(layer, NewGELUActivation):
+            model.set_submodule(name, nn.GELU("tanh"))
+        elif name.endswith("relative_attention_bias"):
+            layer.to(torch.bfloat16 if halved else torch.float32).register_forward_hook(_heads_first)
+        elif halved and isinstance(layer, LoraLayer):
+            layer.cast_input_dtype_enabled = False
+        elif halved and isinstance(layer, nn.Linear) and not layer.weight.requires_grad:
+            # A new weight, since the old one may be the embeddings' too.
+            layer.weight = nn.Parameter(layer.weight.bfloat16(), requires_grad=False)
+
+
+def _heads_first(_layer: nn.Module, _inputs: object, biases: Tensor) -> Tensor:
+    """T5's (queries, keys, heads), laid out in memory in the order that every layer reads them in."""
+    return biases.permute(2, 0, 1).contiguous().permute(1, 2, 0)
 
 
 def adapter_of(model: nn.Module) -> dict[str, Floats]:

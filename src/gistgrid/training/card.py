@@ -43,6 +43,7 @@ def grid_card(
         method = "It locates topics, selects key sentences, rewrites them and checks the result."
         writing = f"| Writer | {_named(config.writer)}, with LoRA | {trained('writer')} |\n"
         writing += f"| Paraphraser | the same, with LoRA | {trained('paraphraser')} |\n" * config.paraphrases
+        writing += f"| Context | the same's encoder, with LoRA | {trained('context')} |\n" * config.reads_context
         writing += f"| Checker | none | {f'{len(data.verdicts):,} verdicts' if data.verdicts else kept} |\n"
     paraphrases = f" and {len(data.paraphrases):,} paraphrases" * bool(data.paraphrases)
     scores = "\n".join(f"| {label} | {scored[name]:.1f} |" for name, label in _SCORES.items() if name in scored)

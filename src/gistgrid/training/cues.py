@@ -35,7 +35,8 @@ def train_cues(data: Labelled) -> dict[str, Floats]:
     weights |= _regress("outcome", [signs for signs, _ in ended], [answer for _, answer in ended], 0.5, len(OUTCOMES))
 
     tasked = [(topic.follow_ups, said) for topic, said in topics if topic.follow_ups is not None]
-    promised = [is_promise for tasks, said in tasked for is_promise in _promises(tasks, said)]
+    promises = [(promising_sentences(tasks, said.sentences), said) for tasks, said in tasked]
+    promised = [sentence in own for own, said in promises for sentence in said.sentences]
     weights |= _regress("promise", [cues.promise_signs(said) for _, said in tasked], promised, 3)
 
     wholes = [(c.roles, Said.of(example.passages, example.embedded)) for c, example in data if c.roles]
@@ -85,8 +86,8 @@ def _said(example: Example, places: Sequence[int]) -> Said:
     return Said.of([example.items[i].passage for i in places], [example.items[i].embedded for i in places])
 
 
-def _promises(tasks: Sequence[LabelledFollowUp], topic: Said) -> list[bool]:
-    """Whether each sentence is the one that words a task best, and is spoken by its owner."""
+def promising_sentences(tasks: Sequence[LabelledFollowUp], topic: Sequence[Sentence]) -> set[Sentence]:
+    """For each task, the sentence that words it best, if its owner spoke it."""
 
     def origin(task: LabelledFollowUp) -> Sentence:
         wanted = content_words(task.text)
@@ -96,10 +97,9 @@ def _promises(tasks: Sequence[LabelledFollowUp], topic: Said) -> list[bool]:
             share = len(words & wanted) / (len(words) + len(wanted) + 1)
             return share * (_OWNER_BONUS if sentence.speaker == task.owner else 1)
 
-        return max(topic.sentences, key=match)
+        return max(topic, key=match)
 
-    own = {sentence for task in tasks if (sentence := origin(task)).speaker == task.owner}
-    return [sentence in own for sentence in topic.sentences]
+    return {sentence for task in tasks if (sentence := origin(task)).speaker == task.owner}
 
 
 def _is_about(sentence: Sentence, task: LabelledFollowUp) -> bool:

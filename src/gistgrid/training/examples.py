@@ -3,8 +3,10 @@
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from gistgrid.datasets.labelled import LabelledConversation
+from gistgrid.engine.context import ContextEncoder
 from gistgrid.engine.embedder import Embedded, Embedder
 from gistgrid.engine.sentences import Passage, split_passages
 
@@ -35,13 +37,17 @@ class Example:
         return [i for i, item in enumerate(self.items) if topic in item.topics]
 
 
-def embed_examples(conversations: Sequence[LabelledConversation], embedder: Embedder) -> list[Example]:
+def embed_examples(
+    conversations: Sequence[LabelledConversation], embedder: Embedder, context: ContextEncoder | None = None
+) -> list[Example]:
     passages = [split_passages(c.turns) for c in conversations]
     embedded = iter(embedder.embed([[s.text for s in p.sentences] for own in passages for p in own]))
     wordings = sorted(
         {w for c in conversations for w in (*c.absent_topics, *(w for t in c.topics for w in t.wordings))}
     )
     wording = dict(zip(wordings, embedder.embed([[w] for w in wordings]), strict=True))
+    if context:
+        embedded = iter([e for own in passages for e in context.read(own, list(islice(embedded, len(own))))])
     return [
         Example(
             [Item(p, next(embedded), frozenset(k for k, t in enumerate(c.topics) if p.turn in t.turns)) for p in own],

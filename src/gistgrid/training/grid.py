@@ -4,11 +4,8 @@ import logging
 import random
 import zlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
@@ -16,27 +13,28 @@ from gistgrid.datasets.builders import build_topic_corpus
 from gistgrid.datasets.labelled import LabelledConversation, ParaphraseVerdict
 from gistgrid.datasets.layouts import LAYOUT_HELP
 from gistgrid.engine.cues import Cues
-from gistgrid.engine.embedder import Embedder
 from gistgrid.engine.language import NAMES
-from gistgrid.engine.network import LABELS, WORDING, Layers
+from gistgrid.engine.network import LABELS, WORDING
+from gistgrid.engine.writer import Writer
 from gistgrid.errors import InputError
 from gistgrid.training.adapters import adapter_of
 from gistgrid.training.card import grid_card
 from gistgrid.training.checker import train_checker
+from gistgrid.training.context import train_context
 from gistgrid.training.cues import score_cues, train_cues
 from gistgrid.training.encoder import train_encoder
 from gistgrid.training.examples import embed_examples
 from gistgrid.training.job import Job, Trained
+from gistgrid.training.judge import MIN_ABSENT_TOPICS, train_judge
 from gistgrid.training.layers import TrainableLayers
 from gistgrid.training.locator import train_locator, tune_locator
-from gistgrid.training.loop import Spent
+from gistgrid.training.parts import Parts
 from gistgrid.training.recipe import AdapterStage, GridRecipe
 from gistgrid.training.rejoining import train_rejoining
 from gistgrid.training.selector import train_selector
 from gistgrid.training.writer import train_writer
 from gistgrid.training.writer_samples import Sample, paraphrase_samples, role_samples, summary_samples
 from gistgrid.weights import config as layout
-from gistgrid.weights.cache import converted
 from gistgrid.weights.checkpoint import Floats, read_tensors, write_tensors
 from gistgrid.weights.hub import fetch_base
 
@@ -47,28 +45,6 @@ _MIN_TO_RETUNE = 30
 _MIN_OUTCOME_GAIN = 5  # points
 _HELD_OUT_EVERY = 100  # paraphrases
 _UNTUNED = layout.Thresholds(occurs=0.5, passage=0.5, link=0.5)
-
-
-@dataclass
-class _Parts:
-    """Filled in stage by stage. A part that has nothing to learn from stays as it is in `earlier`."""
-
-    earlier: Path | None
-    config: layout.ModelConfig
-    weights: dict[str, Mapping[str, Floats]] = field(default_factory=dict)
-    spent: dict[str, Spent] = field(default_factory=dict)
-    scores: dict[str, float] = field(default_factory=dict)
-
-    def keep(self, name: str, fits: bool, lacking: str) -> None:
-        if not fits or not self.earlier:
-            raise InputError(f"the training data has no {lacking}. {LAYOUT_HELP}")
-        log.info("The data has no %s, so the %s of %s is kept.", lacking, Path(name).stem, self.earlier.name)
-        self.weights[name] = read_tensors(self.earlier / name)
-
-    def set_thresholds(self, thresholds: Mapping[str, float]) -> None:
-        self.config = self.config.model_copy(
-            update={"thresholds": self.config.thresholds.model_copy(update=thresholds)}
-        )
 
 
 def train_grid_model(recipe: GridRecipe, job: Job) -> Trained:
@@ -89,10 +65,11 @@ def train_grid_model(recipe: GridRecipe, job: Job) -> Trained:
         encoder_tuned=inherited.encoder_tuned if inherited else recipe.encoder is not None,
         writer=inherited.writer if inherited else recipe.writer.base if recipe.writer else None,
         paraphrases=recipe.paraphraser is not None and (not inherited or inherited.paraphrases),
+        reads_context=inherited.reads_context if inherited else recipe.context is not None,
         thresholds=known.thresholds if known else _UNTUNED,
         notice=recipe.card.notice,
     )
-    parts = _Parts(earlier, config)
+    parts = Parts(earlier, config)
     writer_base = config.writer and fetch_base(config.writer)  # a failed download should not cost an hour
     checked = "paraphrases" if config.paraphrases else "summaries"
     if recipe.checker and job.data.verdicts:
@@ -112,12 +89,26 @@ def train_grid_model(recipe: GridRecipe, job: Job) -> Trained:
         parts.weights[layout.ENCODER], parts.spent["encoder"] = train_encoder(
             training, validation, recipe.encoder, fetch_base(config.encoder), checkpoint, job.device
         )
+    if inherited and inherited.reads_context:
+        parts.weights[layout.CONTEXT] = _start(job, layout.CONTEXT)
+    elif recipe.context and writer_base and not inherited:
+        torch.manual_seed(recipe.seed)
+        checkpoint = job.checkpoint("context", recipe.context, recipe.seed, config.writer)
+        parts.weights[layout.CONTEXT], parts.spent["context"] = train_context(
+            training, recipe.context, writer_base, checkpoint, job.device
+        )
     untuned_alike = known and known.encoder == config.encoder and not (known.encoder_tuned or config.encoder_tuned)
     # These arrays are so small that NumPy's and torch's threads would only get in each other's way.
     with threadpool_limits(1):
         _encoder_stages(recipe, job, training, validation, parts, bool(inherited or untuned_alike))
     if writer_base:
         _writing_stages(recipe, job, writer_base, training, validation, parts, known)
+    if config.writer and config.paraphrases and sum(len(c.absent_topics) for c in validation) >= MIN_ABSENT_TOPICS:
+        agree = Writer(parts.converted(config.writer, layout.PARAPHRASER)).agree
+        weights, thresholds, scores = train_judge(parts.outliner(), agree, validation, recipe.locator.max_occurs)
+        parts.weights[layout.LOCATOR] = {**parts.weights[layout.LOCATOR], **weights}
+        parts.set_thresholds(thresholds)
+        parts.scores |= scores
 
     def saver(weights: Mapping[str, Floats]) -> Callable[[Path], None]:
         return lambda path: write_tensors(weights, path)
@@ -132,7 +123,7 @@ def _writing_stages(
     base: Path,
     training: Sequence[LabelledConversation],
     validation: Sequence[LabelledConversation],
-    parts: _Parts,
+    parts: Parts,
     known: layout.ModelConfig | None,
 ) -> None:
     seen = [c for c in training if not is_kept_from_writer(c)] or training
@@ -154,8 +145,9 @@ def _writing_stages(
         else:
             parts.keep(layout.PARAPHRASER, same_base and bool(known and known.paraphrases), "paraphrases")
     if recipe.writer:
-        samples, held_out = (summary_samples(own, recipe.writer.supported_share) for own in (seen, validation))
-        samples += role_samples([c for c in job.data.training if not c.topics])
+        share, max_cells = recipe.writer.supported_share, recipe.writer.max_cells
+        samples, held_out = (summary_samples(own, share, max_cells) for own in (seen, validation))
+        samples += role_samples([c for c in job.data.training if not c.topics])[:max_cells]
         if samples:
             train(layout.WRITER, recipe.writer, samples, held_out)
         else:
@@ -182,38 +174,30 @@ def _start(job: Job, name: str) -> dict[str, Floats]:
     return read_tensors(job.start / name) if job.start else {}
 
 
-def _embedder(parts: _Parts) -> Embedder:
-    if not parts.config.encoder_tuned:
-        return Embedder(converted(parts.config.encoder))
-    with TemporaryDirectory() as folder:
-        write_tensors(parts.weights[layout.ENCODER], adapter := Path(folder, layout.ENCODER))
-        return Embedder(converted(parts.config.encoder, adapter))
-
-
 def _encoder_stages(
     recipe: GridRecipe,
     job: Job,
     training: Sequence[LabelledConversation],
     validation: Sequence[LabelledConversation],
-    parts: _Parts,
+    parts: Parts,
     same_encoder: bool,
 ) -> None:
     if (most := recipe.locator.max_conversations) and len(training) > most:
         training = random.Random(recipe.seed).sample(training, most)
     log.info("Training the locator and the selector on %d conversations.", len(training))
-    embedder = _embedder(parts)
+    embedder, context = parts.embedder(), parts.context_encoder()
     # What learns from the encoder's vectors is another run with another encoder.
     encoder = parts.config.encoder, recipe.encoder
-    examples, held_out = embed_examples(training, embedder), embed_examples(validation, embedder)
+    examples, held_out = embed_examples(training, embedder), embed_examples(validation, embedder, context)
 
     torch.manual_seed(recipe.seed)
     locator = TrainableLayers(_start(job, layout.LOCATOR), [LABELS] * recipe.locator.learns_labels)
     checkpoint = job.checkpoint("locator", recipe.locator, recipe.seed, encoder)
     parts.spent["locator"] = train_locator(locator, examples, recipe.locator, checkpoint, job.device)
-    # Rejoining is no layer of the network, so a start's is kept unless there is enough to learn it anew.
-    weights = _start(job, layout.LOCATOR) | dict(locator.frozen().weights)
-    parts.weights[layout.LOCATOR] = weights | train_rejoining(locator.frozen(), examples)
-    located = Layers(np, parts.weights[layout.LOCATOR])
+    # Rejoining and the judge are no layers of the network, so a start's are kept unless they are learnt anew.
+    parts.weights[layout.LOCATOR] = weights = _start(job, layout.LOCATOR) | dict(locator.frozen().weights)
+    weights |= train_rejoining(parts.locator(), examples, context)
+    located = parts.locator()
     fixed = parts.config.thresholds if job.start and len(held_out) < _MIN_TO_RETUNE else None
     thresholds, scores = tune_locator(located, held_out, fixed, recipe.locator.max_occurs)
     parts.set_thresholds(thresholds)

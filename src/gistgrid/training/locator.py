@@ -21,6 +21,7 @@ from gistgrid.training.examples import Example, mixed, only_topic, with_a_topic_
 from gistgrid.training.layers import TrainableLayers
 from gistgrid.training.loop import Spent, Task, fit
 from gistgrid.training.recipe import Stage
+from gistgrid.weights.checkpoint import Floats
 from gistgrid.weights.config import Thresholds
 
 _BATCH_CONVERSATIONS = 4
@@ -102,13 +103,7 @@ def tune_locator(
     asked = [(w, wording, set(e.on(k))) for e, w in zip(examples, windows, strict=True) for k, wording in _wordings(e)]
     present = np.array([locate(net, w, wording, 0.5).score for w, wording, _ in asked])
     absent = np.array([locate(net, w, a, 0.5).score for e, w in zip(examples, windows, strict=True) for a in e.absent])
-
-    def balance(threshold: float) -> float:
-        # Saying "not discussed" of a topic that was is the worse error: the user looks no further.
-        return float(1.3 * np.mean(present >= threshold) + np.mean(absent < threshold))
-
-    tuned = max(np.linspace(0.4 * max_occurs, max_occurs, 13), key=balance) if len(absent) else max_occurs
-    occurs = fixed.occurs if fixed else tuned
+    occurs = fixed.occurs if fixed else occurrence_threshold(present, absent, max_occurs)
 
     def passage_f1(threshold: float) -> float:
         places = [(locate(net, w, wording, threshold), wanted) for w, wording, wanted in asked]
@@ -126,14 +121,21 @@ def tune_locator(
 
     passage = fixed.passage if fixed else max((0.3, 0.4, 0.5), key=passage_f1)
     link = fixed.link if fixed else max((0.35, 0.4, 0.45, 0.5, 0.55, 0.6), key=discovery_f1)
-    scores = {
-        "passage_f1": passage_f1(passage),
-        "present_kept": 100 * float(np.mean(present >= occurs)),
-        "discovery_f1": discovery_f1(link),
-    }
-    if len(absent):
-        scores["absent_rejected"] = 100 * float(np.mean(absent < occurs))
-    return {"occurs": round(float(occurs), 3), "passage": passage, "link": link}, scores
+    scores = {"passage_f1": passage_f1(passage), "discovery_f1": discovery_f1(link)}
+    return {"occurs": occurs, "passage": passage, "link": link}, scores | occurrence_scores(present, absent, occurs)
+
+
+def occurrence_threshold(present: Floats, absent: Floats, highest: float) -> float:
+    def balance(threshold: float) -> float:
+        # Saying "not discussed" of a topic that was is the worse error: the user looks no further.
+        return float(1.3 * np.mean(present >= threshold) + np.mean(absent < threshold))
+
+    return round(float(max(np.linspace(0.4 * highest, highest, 13), key=balance) if len(absent) else highest), 3)
+
+
+def occurrence_scores(present: Floats, absent: Floats, threshold: float) -> dict[str, float]:
+    shares = {"present_kept": present >= threshold, "absent_rejected": absent < threshold}
+    return {name: 100 * float(np.mean(right)) for name, right in shares.items() if len(right)}
 
 
 def _wordings(example: Example) -> Iterator[tuple[int, Embedded]]:

@@ -62,6 +62,11 @@ class EncoderStage(Stage, frozen=True):
     cohesion_weight: NonNegativeFloat = 1.0  # of the loss that draws a topic's passages together
 
 
+class ContextStage(Stage, frozen=True):
+    lora_rank: PositiveInt
+    frozen_layers: NonNegativeInt
+
+
 class LocatorStage(Stage, frozen=True):
     encoder: Base
     # The most that a topic has to score to count as discussed. On unfamiliar conversations, present ones score lower.
@@ -87,6 +92,7 @@ class WriterStage(AdapterStage, frozen=True):
     base: Base
     # Summaries that stray furthest from their turns' words teach the writer to invent, and are left out.
     supported_share: float = Field(gt=0, le=1)
+    max_cells: PositiveInt | None = None  # of each kind, topics' and roles', which leaves a short run to the rows
 
 
 class CheckerStage(Config, frozen=True):
@@ -138,6 +144,7 @@ class _Recipe(Config, frozen=True):
 class GridRecipe(_Recipe, frozen=True):
     kind: Literal["grid"] = "grid"
     encoder: EncoderStage | None = None  # else the locator's encoder stays as it was published
+    context: ContextStage | None = None  # on the writer's base; without one, passages are read only one at a time
     locator: LocatorStage
     selector: SelectorStage
     language: Literal["en", "zh"] = "en"
@@ -149,8 +156,8 @@ class GridRecipe(_Recipe, frozen=True):
     def _writer_fits_language(self) -> Self:
         if not (self.writer is None) == (self.checker is None) == (self.language == "zh"):
             raise ValueError("English needs a writer and a checker, and Chinese, which is extracted, takes neither")
-        if self.paraphraser and not self.writer:
-            raise ValueError("a paraphraser needs a writer, whose base it shares")
+        if (self.paraphraser or self.context) and not self.writer:
+            raise ValueError("a paraphraser and a context encoder need a writer, whose base they share")
         return self
 
 

@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
+from gistgrid.engine.context import ContextEncoder
 from gistgrid.engine.discovery import window_groups
 from gistgrid.engine.locator import WINDOW_PASSAGES, read_windows
 from gistgrid.engine.network import Layers
@@ -20,11 +21,12 @@ _LINK_THRESHOLD = 0.5
 _ENOUGH_ODDS = 0.4
 
 
-def train_rejoining(net: Layers, examples: Sequence[Example]) -> dict[str, Floats]:
+def train_rejoining(net: Layers, examples: Sequence[Example], context: ContextEncoder | None) -> dict[str, Floats]:
     """Empty if there are too few long conversations with labelled turns."""
     signs, same = [], []
     for example in (e for e in examples if len(e.items) > WINDOW_PASSAGES and not e.estimated):
-        windows = read_windows(net, example.passages, example.embedded)
+        embedded = context.read(example.passages, example.embedded) if context else example.embedded
+        windows = read_windows(net, example.passages, embedded)
         groups = window_groups(net, windows, _LINK_THRESHOLD)
         votes = [Counter(topic for i in group for topic in example.items[i].topics) for group in groups]
         topics = {g: own.most_common(1)[0][0] for g, own in enumerate(votes) if own}

@@ -94,7 +94,7 @@ def _stretches(
     """Passages as the selector may be given them, with their key sentences."""
     spans = [example.on(k) for k in range(len(conversation.topics))]
     keys = [
-        _key_sentences(topic, sentences_of([example.items[i].passage for i in span]))
+        labelled_key_sentences(topic, sentences_of([example.items[i].passage for i in span]))
         for topic, span in zip(conversation.topics, spans, strict=True)
     ]
     for topic, span, key in zip(conversation.topics, spans, keys, strict=True):
@@ -106,7 +106,7 @@ def _stretches(
             yield example.items[max(span[0] - before, 0) : span[-1] + after + 1], set().union(*keys)
 
 
-def _key_sentences(topic: LabelledTopic, sentences: Sequence[Sentence]) -> set[Sentence]:
+def labelled_key_sentences(topic: LabelledTopic, sentences: Sequence[Sentence]) -> set[Sentence]:
     key = {
         sentence
         for speaker, summary in topic.by_speaker.items()

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from transformers import T5ForConditionalGeneration
 
 from gistgrid.systems.pretrained import load, padded
-from gistgrid.training.adapters import add_adapters
+from gistgrid.training.adapters import add_adapters, speed_up
 from gistgrid.training.loop import Spent, Task, fit, shuffled_batches
 from gistgrid.training.recipe import AdapterStage
 from gistgrid.training.writer_samples import Sample
@@ -39,6 +39,7 @@ def train_writer(
     model = load(T5ForConditionalGeneration, Base(name=str(base)))
     frozen = ("lm_head", *(f"encoder.block.{i}." for i in range(stage.frozen_encoder_layers)))
     add_adapters(model, stage.lora_rank, frozen, start)
+    speed_up(model, device)
 
     def loss_of(batch: Sequence[Encoded]) -> Tensor:
         padding = model.config.pad_token_id

@@ -30,14 +30,17 @@ class Sample:
         return unnamed and bool(_GENDERED.search(self.target)) and not _GENDERED.search(self.prompt)
 
 
-def summary_samples(conversations: Sequence[LabelledConversation], supported_share: float) -> list[Sample]:
+def summary_samples(
+    conversations: Sequence[LabelledConversation], supported_share: float, max_cells: int | None = None
+) -> list[Sample]:
     rows, cells = [], []
     for topic, said in _topics(conversations):
         if topic.summary:
             rows.append(_row_sample(topic, said, f" {topic.summary}", prompts.FULL))
         cells += [_cell_sample(said, speaker, summary) for speaker, summary in topic.by_speaker.items()]
     ranked = (_best_supported_first([s for s in kind if not s.guesses_gender]) for kind in (rows, cells))
-    return [sample for kind in ranked for sample in kind[: max(round(supported_share * len(kind)), 1)]]
+    rows, cells = (kind[: max(round(supported_share * len(kind)), 1)] for kind in ranked)
+    return rows + cells[:max_cells]
 
 
 def role_samples(conversations: Sequence[LabelledConversation]) -> list[Sample]:

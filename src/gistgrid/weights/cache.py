@@ -29,9 +29,9 @@ def cache_folder() -> Path:
     return Path(os.environ.get("GISTGRID_CACHE") or user_cache_path("gistgrid"))
 
 
-def converted(base: Base, adapter: Path | None = None, model: Path | None = None) -> Path:
+def converted(base: Base, adapter: Path | None = None, model: Path | None = None, encoder_only: bool = False) -> Path:
     """A CTranslate2 folder of `base` with `adapter` merged in, and its tokenizer."""
-    return cached(base, adapter, model, lambda folder: _convert(base, adapter, folder))
+    return cached(base, adapter, model, lambda folder: _convert(base, adapter, folder, encoder_only))
 
 
 def converted_encoder(config: ModelConfig, model: Path) -> Path:
@@ -82,13 +82,13 @@ def _build(build: Callable[[Path], None], folder: Path) -> None:
         shutil.rmtree(partial, ignore_errors=True)
 
 
-def _convert(base: Base, adapter: Path | None, folder: Path) -> None:
+def _convert(base: Base, adapter: Path | None, folder: Path, encoder_only: bool) -> None:
     from gistgrid.weights.convert import convert  # imports torch where that is installed, which is slow
 
     source = fetch_base(base)
     try:
         with progress.bar(f"Preparing {base.name}", (source / "model.safetensors").stat().st_size) as advance:
-            convert(Checkpoint(source, adapter, on_read=advance), folder)
+            convert(Checkpoint(source, adapter, on_read=advance), folder, encoder_only)
     except (SafetensorError, ValueError, KeyError) as error:
         remedy = f"Delete {source.parent.parent} and run again." if base.revision else "Replace it."
         raise ModelError(f"the copy of {base.name} in {source} is damaged ({error}). {remedy}") from error

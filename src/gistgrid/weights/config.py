@@ -9,11 +9,13 @@ from pydantic import BaseModel, Field, NonNegativeFloat, NonNegativeInt, Positiv
 
 from gistgrid.errors import ModelError, describe_invalid
 
-# 2 added the papers' systems and the grid model's cues; 3, the tuned encoder and the paraphraser.
+# 2 added the papers' systems and the grid model's cues; 3, the tuned encoder, the context encoder and
+# the paraphraser.
 FORMAT_VERSION = 3
 CONFIG = "config.json"
 CARD = "README.md"
 ENCODER = "encoder.safetensors"
+CONTEXT = "context.safetensors"
 LOCATOR = "locator.safetensors"
 SELECTOR = "selector.safetensors"
 WRITER = "writer.safetensors"
@@ -67,6 +69,7 @@ class ModelConfig(Config, frozen=True):
     writer: Base | None = None
     # A second adapter on the writer's base, for the style "auto". The checker is then the paraphraser's.
     paraphrases: bool = False
+    reads_context: bool = False  # with a third, on that base's encoder alone
     thresholds: Thresholds
     outcomes: OutcomeScores | None = None
     notice: str = ""  # shown whenever the model is loaded

@@ -9,9 +9,18 @@ from ctranslate2.specs import common_spec, transformer_spec
 from gistgrid.errors import ModelError
 from gistgrid.weights.checkpoint import Checkpoint, Floats
 
+# T5 1.1, as FLAN-T5 is: gated feed-forward layers and an untied output layer.
+_T5_LAYERS = {
+    "pre_norm": True,
+    "activation": common_spec.Activation.GELUTanh,
+    "ffn_glu": True,
+    "relative_attention_bias": True,
+    "rms_norm": True,
+}
 
-def convert(checkpoint: Checkpoint, folder: Path) -> None:
-    builders = {"bert": _bert, "t5": _t5}
+
+def convert(checkpoint: Checkpoint, folder: Path, encoder_only: bool = False) -> None:
+    builders = {"bert": _bert, "t5": _t5_encoder if encoder_only else _t5}
     kind = checkpoint.config.get("model_type")
     if kind not in builders:
         raise ModelError(f"cannot run a base model of type {kind!r}; use one of {', '.join(builders)}")
@@ -76,41 +85,47 @@ def _bert(checkpoint: Checkpoint) -> Any:
 
 
 def _t5(checkpoint: Checkpoint) -> Any:
-    """T5 1.1, as FLAN-T5 is: gated feed-forward layers and an untied output layer."""
     config = checkpoint.config
-    spec = transformer_spec.TransformerSpec.from_config(
-        (config["num_layers"], config["num_decoder_layers"]),
-        config["num_heads"],
-        pre_norm=True,
-        activation=common_spec.Activation.GELUTanh,
-        ffn_glu=True,
-        relative_attention_bias=True,
-        rms_norm=True,
-    )
+    layers = config["num_layers"], config["num_decoder_layers"]
+    spec = transformer_spec.TransformerSpec.from_config(layers, config["num_heads"], **_T5_LAYERS)
     _set_linear(spec.decoder.projection, checkpoint, "lm_head")
-    for embeddings in (spec.encoder.embeddings[0], spec.decoder.embeddings):
-        _set_linear(embeddings, checkpoint, "shared")
-    for side, stack in (("encoder", spec.encoder), ("decoder", spec.decoder)):
-        stack.scale_embeddings = False
-        stack.layer_norm.gamma = checkpoint[f"{side}.final_layer_norm.weight"]
-        distances = checkpoint[f"{side}.block.0.layer.0.SelfAttention.relative_attention_bias.weight"]
-        for i, layer in enumerate(stack.layer):
-            block = f"{side}.block.{i}.layer"
-            _set_t5_attention(layer.self_attention, checkpoint, f"{block}.0", "SelfAttention", "qkv", "o")
-            layer.self_attention.relative_attention_bias = distances
-            layer.self_attention.relative_attention_max_distance = np.int32(config["relative_attention_max_distance"])
-            if side == "decoder":
-                _set_t5_attention(layer.attention, checkpoint, f"{block}.1", "EncDecAttention", "q", "kv", "o")
-            ffn = f"{block}.{2 if side == 'decoder' else 1}"
-            layer.ffn.layer_norm.gamma = checkpoint[f"{ffn}.layer_norm.weight"]
-            _set_linear(layer.ffn.linear_0, checkpoint, f"{ffn}.DenseReluDense.wi_0")
-            _set_linear(layer.ffn.linear_0_noact, checkpoint, f"{ffn}.DenseReluDense.wi_1")
-            _set_linear(layer.ffn.linear_1, checkpoint, f"{ffn}.DenseReluDense.wo")
+    _set_t5_stack(spec.encoder, checkpoint, "encoder")
+    _set_t5_stack(spec.decoder, checkpoint, "decoder")
     vocabulary = checkpoint.vocabulary()
     spec.register_source_vocabulary(vocabulary)
     spec.register_target_vocabulary(vocabulary)
     spec.config.bos_token = spec.config.decoder_start_token = vocabulary[config["decoder_start_token_id"]]
     return spec
+
+
+def _t5_encoder(checkpoint: Checkpoint) -> Any:
+    config = checkpoint.config
+    encoder = transformer_spec.TransformerEncoderSpec(config["num_layers"], config["num_heads"], **_T5_LAYERS)
+    _set_t5_stack(encoder, checkpoint, "encoder")
+    spec = transformer_spec.TransformerEncoderModelSpec(encoder)
+    spec.register_vocabulary(checkpoint.vocabulary())
+    return spec
+
+
+def _set_t5_stack(stack: Any, checkpoint: Checkpoint, side: str) -> None:
+    _set_linear(stack.embeddings[0] if side == "encoder" else stack.embeddings, checkpoint, "shared")
+    stack.scale_embeddings = False
+    stack.layer_norm.gamma = checkpoint[f"{side}.final_layer_norm.weight"]
+    distances = checkpoint[f"{side}.block.0.layer.0.SelfAttention.relative_attention_bias.weight"]
+    for i, layer in enumerate(stack.layer):
+        block = f"{side}.block.{i}.layer"
+        _set_t5_attention(layer.self_attention, checkpoint, f"{block}.0", "SelfAttention", "qkv", "o")
+        layer.self_attention.relative_attention_bias = distances
+        layer.self_attention.relative_attention_max_distance = np.int32(
+            checkpoint.config["relative_attention_max_distance"]
+        )
+        if side == "decoder":
+            _set_t5_attention(layer.attention, checkpoint, f"{block}.1", "EncDecAttention", "q", "kv", "o")
+        ffn = f"{block}.{2 if side == 'decoder' else 1}"
+        layer.ffn.layer_norm.gamma = checkpoint[f"{ffn}.layer_norm.weight"]
+        _set_linear(layer.ffn.linear_0, checkpoint, f"{ffn}.DenseReluDense.wi_0")
+        _set_linear(layer.ffn.linear_0_noact, checkpoint, f"{ffn}.DenseReluDense.wi_1")
+        _set_linear(layer.ffn.linear_1, checkpoint, f"{ffn}.DenseReluDense.wo")
 
 
 def _set_t5_attention(spec: Any, checkpoint: Checkpoint, block: str, kind: str, *fused: str) -> None:
