@@ -45,7 +45,8 @@ def train_context(
     drawn = rng.sample(conversations, min(len(conversations), stage.steps * stage.accumulation))
     samples = [sample for conversation in drawn for sample in _samples(conversation, tokenizer)]
     encoder, net = load(T5EncoderModel, Base(name=str(base))), TrainableLayers({})
-    add_adapters(encoder, stage.lora_rank, tuple(f"encoder.block.{i}." for i in range(stage.frozen_layers)), {})
+    frozen = range(min(stage.frozen_layers, encoder.config.num_layers - 1))
+    add_adapters(encoder, stage.lora_rank, tuple(f"encoder.block.{i}." for i in frozen), {})
 
     def loss_of(sample: _Sample) -> Tensor:
         states = encoder(input_ids=torch.tensor([sample.stretch.ids], device=encoder.device)).last_hidden_state[0]
