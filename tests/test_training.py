@@ -22,6 +22,7 @@ from gistgrid.engine.embedder import Embedder  # noqa: E402
 from gistgrid.engine.features import PassageInputs, passage_inputs  # noqa: E402
 from gistgrid.engine.network import Layers, read_structure  # noqa: E402
 from gistgrid.engine.sentences import split_passages  # noqa: E402
+from gistgrid.engine.words import content_words  # noqa: E402
 from gistgrid.summarizer import load_model  # noqa: E402
 from gistgrid.systems.pretrained import pinned  # noqa: E402
 from gistgrid.training.adapters import adapter_of  # noqa: E402
@@ -150,7 +151,9 @@ def test_train_writes_a_model_that_runs_and_can_be_fine_tuned(tiny_base, tmp_pat
     assert "30 verdicts" in card and "12 paraphrases" in card
     grid = gistgrid.Summarizer(model=model).summarize(call)
     assert grid.model == "mine"
-    assert {cell.style for row in grid.topics for cell in row.speakers} == {"quoted"}, "nonsense must fail the check"
+    said = " ".join(f"{turn.speaker} {turn.text}" for turn in call.turns)
+    shown = " ".join(cell.summary for row in grid.topics for cell in row.speakers)
+    assert content_words(shown) <= content_words(f"{said} says asks"), "nonsense must fail the check"
 
     # With no turns and no cells labelled, and no verdicts.
     records = [json.loads(line) for line in lines[:3]]

@@ -55,13 +55,13 @@ class Paraphraser:
 def _summary(
     remarks: Sequence[Remark], paraphrases: Mapping[Brief, str | None], conversation: Sequence[Sentence]
 ) -> str | None:
-    """A sentence with no paraphrase stands in quotation marks. If all do, it is a quote and not a written summary."""
+    """A sentence with no paraphrase stands in quotation marks. If most do, it is a quote and not a written summary."""
     kept = [remark for remark in remarks if paraphrases[remark] != NOTHING] or remarks
     texts = [None if paraphrases[remark] == NOTHING else paraphrases[remark] for remark in kept]
     shown = {remark.sentence.position for remark in kept}
     texts = [None if t and _dangles(t, r, shown, conversation) else t for r, t in zip(kept, texts, strict=True)]
     texts = [text or _by_rule(remark, shown, conversation) for remark, text in zip(kept, texts, strict=True)]
-    if not any(texts):
+    if 2 * texts.count(None) > len(texts):
         return None
     return narrate(
         [

@@ -24,6 +24,7 @@ _UNKNOWN = "<unk>"
 NO_REPEAT_TOKENS = 8
 # Every decoding step reads all the weights, so a larger batch is faster; its states take about 75 kB a token.
 _BATCH_TOKENS = 5120
+_REPLY_TOKENS = 48  # what decoding adds to a prompt's states
 _PADDING_STEP_TOKENS = 32
 _FILLER = "."  # the writer has next to nothing to say about a row of these
 _MAX_WORKERS = 8
@@ -155,5 +156,5 @@ def _batches(tokens: Mapping[_Input, list[str]], size: int) -> Iterator[tuple[in
 
     for length, group in groupby(sorted(tokens, key=padded, reverse=True), padded):
         alike = list(group)
-        count = -(-len(alike) // min(size, max(_BATCH_TOKENS // length, 1)))
+        count = -(-len(alike) // min(size, max(_BATCH_TOKENS // (length + _REPLY_TOKENS), 1)))
         yield from ((length, alike[i::count]) for i in range(count))
