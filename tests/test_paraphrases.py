@@ -103,6 +103,7 @@ def test_every_clause_stays_in_order_under_its_own_speaker(speakers):
     [
         ("Are you getting an error?", "asks whether Speaker B is getting one", "says Speaker B is getting an error"),
         ("We can charge it there?", "asks whether they can charge it there", "can charge it there"),
+        ("Well have we confirmed the screen", "asks whether they have confirmed the screen", "confirms the screen"),
         ("Can I send the fix?", "offers to send the fix", "asks Speaker B to send the fix"),
         ("If the test clears, I'll ship.", "will ship if the test clears", "will ship, if anything"),
         ("I added ₦500.", "has added ₦500", "has added 500"),

@@ -21,6 +21,12 @@ _COUNTS_AND_DATES = frozenset(
 _REPORTS_A_QUESTION = re.compile(
     r"\b(?:ask|offer|want|need|suggest|propos|invit|request|check|wonder|question|doubt|object|complain)"
 )
+_UNMARKED_QUESTION = re.compile(
+    r"(?:(?:well|so|and|but|um|uh|okay)\W+)*"
+    r"(?:(?:have|do) (?:i|we|you|they)|"
+    r"(?:has|does|did|is|are|can|could|will|would|should) (?:i|we|you|they|it|he|she))\b",
+    re.IGNORECASE,
+)
 _OFFER = re.compile(r"\b(?:(?:can|could|may|shall|should) (?:i|we)|let me)\b", re.IGNORECASE)
 _CONDITION = re.compile(r"\b(?:if|unless|as long as)\b([^,.;]*)", re.IGNORECASE)
 
@@ -67,8 +73,9 @@ def keeps_paraphrase_rules(draft: Draft, remark: Brief) -> bool:
 def _keeps_mood(text: str, sentence: Sentence) -> bool:
     """A question does not become a claim, an offer a request, or a conditional promise a plain one."""
     conditions = map(content_words, _CONDITION.findall(sentence.text))
+    asks = sentence.is_question or _UNMARKED_QUESTION.match(sentence.text)
     return (
-        (not sentence.is_question or bool(_REPORTS_A_QUESTION.search(text)))
+        (not asks or bool(_REPORTS_A_QUESTION.search(text)))
         and not (_OFFER.search(sentence.text) and f"asks {LISTENER} to " in text)
         and all(2 * len(words & content_words(text)) >= len(words) for words in conditions)
     )
