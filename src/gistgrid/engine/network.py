@@ -13,6 +13,8 @@ Array = Any
 
 # Layers that a model may lack. They learn particular labels and phrases, where the encoder knows too little of them.
 LABELS, WORDING = "label", "wording"
+# The context encoder never learns from interleaved chats, as this network does, and larger shares lose those.
+_SECOND_SHIFT_SHARE, _SECOND_LINK_SHARE = 0.1, 0.3
 
 
 class Layers:
@@ -85,7 +87,8 @@ def read_structure(net: Layers, inputs: PassageInputs, second: Opinion | None = 
         states = states + net.hidden(f"context{step}", context, 48)
     on_topic, shifts = net.logit("on_topic", states), net.logit("shift", states)
     if second:
-        on_topic, shifts = (on_topic + second.on_topic) / 2, (shifts + second.shifts) / 2
+        on_topic = (on_topic + second.on_topic) / 2
+        shifts = shifts + _SECOND_SHIFT_SHARE * (second.shifts - shifts)
     weight = net.sigmoid(net.logit("weight", states))
 
     stretch = unbroken(net, shifts)
@@ -107,7 +110,7 @@ def read_structure(net: Layers, inputs: PassageInputs, second: Opinion | None = 
         found = [stretch, linked, through + through.T, 4 * centre @ centre.T - 2, to_centre + to_centre.T, shared_words]
         pair = net.linear(f"pair{i}", net.join(inputs.pairs, xp.stack(found, axis=-1)), 16)
         own = net.logit(f"together{i}", (pair + ends[:, None] + ends).clip(min=0))
-        together.append((own + second.together) / 2 if second else own)
+        together.append(own + _SECOND_LINK_SHARE * (second.together - own) if second else own)
         linked = net.sigmoid(together[-1])
     return Structure(on_topic, shifts, together, states, mixers[::2], centres[::2])
 

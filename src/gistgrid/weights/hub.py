@@ -30,7 +30,7 @@ def fetch_base(base: Base) -> Path:
         cause = str(error.__cause__ or error).strip().partition("\n")[0]
         raise ModelError(
             f"cannot download {base.name} from huggingface.co: {cause}\n"
-            "The first run needs the network and 1.5 GB of disk. Connect and run again, or run "
+            "The first run needs the network and 1.7 GB of disk. Connect and run again, or run "
             "`gistgrid fetch -o DIR` on a connected machine, copy DIR here, and add --model DIR."
         ) from error
     return Path(paths[0]).parent
