@@ -20,6 +20,10 @@ def last_remark(*lines):
     return remark_of(said[-1], said)
 
 
+def summary_of(remarks, texts, said, scores=(1, 1, 1, 1)):
+    return _summary(remarks, dict(zip(remarks, texts, strict=True)), said, dict(enumerate(scores)))
+
+
 def draft(text, finished=True):
     return Draft(text, "", -0.1, finished)
 
@@ -118,7 +122,7 @@ def test_a_paraphrase_keeps_the_mood_and_the_currency(said, right, wrong):
 def test_a_question_that_stays_in_its_own_words_is_asked():
     said = sentences_of(split_passages(conversation_of("Bo: The lid broke. Can you send another?").turns))
     remarks = [remark_of(sentence, said) for sentence in said]
-    summary = _summary(remarks, dict(zip(remarks, ("says the lid broke", None), strict=True)), said)
+    summary = summary_of(remarks, ("says the lid broke", None), said)
     assert summary == "Bo says the lid broke, and asks “Can you send another?”"
 
 
@@ -139,13 +143,27 @@ def test_a_sentence_that_fails_or_dangles_is_quoted_in_its_place(first, second, 
     lines = "Agent: Buy signs.", "Bo: People ignore them. I will ask you."
     said = sentences_of(split_passages(conversation_of(*lines).turns))
     remarks = [remark_of(sentence, said) for sentence in said[1:]]
-    assert _summary(remarks, dict(zip(remarks, (first, second), strict=True)), said) == summary
+    assert summary_of(remarks, (first, second), said) == summary
 
 
 def test_a_summary_with_no_reported_sentence_is_a_quote():
     said = sentences_of(split_passages(conversation_of("Bo: Lukewarm on 3. Old size.").turns))
     remarks = [remark_of(sentence, said) for sentence in said]
-    assert _summary(remarks, dict.fromkeys(remarks), said) is None
+    assert summary_of(remarks, (None, None), said) is None
+
+
+@pytest.mark.parametrize(
+    ("second", "score", "summary"),
+    [
+        ("Old size, mind.", 0.9, "Bo says it costs $40, and says “Old size, mind.”"),
+        ("Old size, mind.", 0.5, "Bo says it costs $40."),
+        ("Sorry, $14.", 0.5, "Bo says it costs $40, and says “Sorry, $14.”"),
+    ],
+)
+def test_a_lesser_sentence_with_no_paraphrase_is_left_out_unless_it_corrects(second, score, summary):
+    said = sentences_of(split_passages(conversation_of(f"Bo: It costs $40. {second}").turns))
+    remarks = [remark_of(sentence, said) for sentence in said]
+    assert summary_of(remarks, ("says it costs $40", None), said, (1, score)) == summary
 
 
 @pytest.mark.parametrize(

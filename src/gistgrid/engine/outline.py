@@ -31,6 +31,7 @@ class Part:
     brief: Brief
     key: list[Sentence]
     turns: list[int]
+    scores: prompts.Scores
     stages: tuple[Brief, ...] = ()  # of a long topic's row
 
     @property
@@ -136,6 +137,7 @@ class Outliner:
                 Brief(tuple(prompts.cell_source(sentences, scores, speaker, self.budget)), speaker),
                 key_sentences(sentences, scores, speaker, self.selection),
                 sorted({s.turn for s in sentences if s.speaker == speaker}),
+                scores,
             )
             for speaker in dict.fromkeys(s.speaker for s in sentences if s.speaker in adding)
         }
@@ -143,6 +145,7 @@ class Outliner:
             Brief(tuple(prompts.row_source(sentences, scores, self.budget)), topic=label),
             key_exchange(sentences, scores, [s for cell in cells.values() for s in cell.key], self.selection),
             sorted({s.turn for s in sentences}),
+            scores,
             tuple(Brief(tuple(source), topic=label) for source in prompts.row_stages(sentences, scores, self.budget)),
         )
         return Topic(row, cells, scores, Said.of(passages, embedded))

@@ -1,6 +1,7 @@
 """Written summaries made of key sentences, each put in reported speech and checked by itself."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from gistgrid.engine.compose import Wording, found_to_show
@@ -8,14 +9,17 @@ from gistgrid.engine.drafting import Writes, label_of
 from gistgrid.engine.facts import keeps_paraphrase_rules
 from gistgrid.engine.narration import called, narrate
 from gistgrid.engine.outline import Outline
-from gistgrid.engine.prompts import HALF, row_source
-from gistgrid.engine.quotes import cue_of, quote, refers_back, trim
+from gistgrid.engine.prompts import HALF, Scores, row_source
+from gistgrid.engine.quotes import cue_of, quote, refers_back, trim, with_what_they_need
 from gistgrid.engine.recasting import recast
 from gistgrid.engine.remarks import LISTENER, NOTHING, Remark, remark_of
 from gistgrid.engine.sentences import Sentence
 from gistgrid.engine.words import content_words
 from gistgrid.engine.writer import Brief, Draft
 from gistgrid.request import Request
+
+# A sentence with no paraphrase is worth a quote only if it scores this share of its speaker's best.
+_WORTH_QUOTING = 0.8
 
 
 class Paraphraser:
@@ -37,12 +41,23 @@ class Paraphraser:
             for outline in outlines
             for part in (outline.parts if request.style != "quoted" else ())
         }
-        drafts = self.writer.write([remark for own, _ in remarks.values() for remark in own]) if remarks else {}
-        paraphrases = {brief: self._choose(own, brief) for brief, own in drafts.items()}
+        paraphrases = self._paraphrases([remark for own, _ in remarks.values() for remark in own])
         for part, (own, conversation) in remarks.items():
-            if text := _summary(own, paraphrases, conversation):
+            if text := _summary(own, paraphrases, conversation, part.scores):
                 wording.written[part] = text
         return wording
+
+    def _paraphrases(self, remarks: Sequence[Remark]) -> dict[Brief, str | None]:
+        """Most drafts that fail took words from their context, so their sentences are tried again alone."""
+        paraphrases = self._checked(remarks)
+        alone = {r: replace(r, source=r.source[-1:]) for r in remarks if paraphrases[r] is None and len(r.source) > 1}
+        # Alone, a bare answer would pass for small talk.
+        retried = {brief: text for brief, text in self._checked(list(alone.values())).items() if text != NOTHING}
+        return paraphrases | {remark: retried.get(own) for remark, own in alone.items()}
+
+    def _checked(self, remarks: Sequence[Remark]) -> dict[Brief, str | None]:
+        drafts = self.writer.write(remarks) if remarks else {}
+        return {brief: self._choose(own, brief) for brief, own in drafts.items()}
 
     def _choose(self, drafts: Sequence[Draft], remark: Brief) -> str | None:
         # Only the likeliest lawful one: each further try is a further chance for the checker to err.
@@ -53,14 +68,12 @@ class Paraphraser:
 
 
 def _summary(
-    remarks: Sequence[Remark], paraphrases: Mapping[Brief, str | None], conversation: Sequence[Sentence]
+    remarks: Sequence[Remark], paraphrases: Mapping[Brief, str | None], conversation: Sequence[Sentence], scores: Scores
 ) -> str | None:
     """A sentence with no paraphrase stands in quotation marks. If most do, it is a quote and not a written summary."""
     kept = [remark for remark in remarks if paraphrases[remark] != NOTHING] or remarks
-    texts = [None if paraphrases[remark] == NOTHING else paraphrases[remark] for remark in kept]
-    shown = {remark.sentence.position for remark in kept}
-    texts = [None if t and _dangles(t, r, shown, conversation) else t for r, t in zip(kept, texts, strict=True)]
-    texts = [text or _by_rule(remark, shown, conversation) for remark, text in zip(kept, texts, strict=True)]
+    kept = _worth_saying(kept, _predicates(kept, paraphrases, conversation), scores)
+    texts = _predicates(kept, paraphrases, conversation)
     if 2 * texts.count(None) > len(texts):
         return None
     return narrate(
@@ -72,6 +85,30 @@ def _summary(
             for remark, text in zip(kept, texts, strict=True)
         ]
     )
+
+
+def _predicates(
+    remarks: Sequence[Remark], paraphrases: Mapping[Brief, str | None], conversation: Sequence[Sentence]
+) -> list[str | None]:
+    shown = {remark.sentence.position for remark in remarks}
+
+    def predicate(remark: Remark) -> str | None:
+        text = paraphrases[remark]
+        if text and text != NOTHING and not _dangles(text, remark, shown, conversation):
+            return text
+        return _by_rule(remark, shown, conversation)
+
+    return list(map(predicate, remarks))
+
+
+def _worth_saying(remarks: Sequence[Remark], texts: Sequence[str | None], scores: Scores) -> list[Remark]:
+    said = [remark.sentence for remark in remarks]
+    best = {s.speaker: scores[s.position] for s in sorted(said, key=lambda s: scores[s.position])}
+    strong = [
+        s for s, t in zip(said, texts, strict=True) if t or scores[s.position] >= _WORTH_QUOTING * best[s.speaker]
+    ]
+    needed = with_what_they_need(strong, said)
+    return [remark for remark in remarks if remark.sentence in needed]
 
 
 def _by_rule(remark: Remark, shown: set[int], conversation: Sequence[Sentence]) -> str | None:

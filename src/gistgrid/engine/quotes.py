@@ -106,6 +106,10 @@ def with_antecedents(chosen: Sequence[Sentence], topic: Sequence[Sentence]) -> l
     return sorted({*chosen, *antecedents}, key=lambda s: s.position)
 
 
+def with_what_they_need(chosen: Sequence[Sentence], among: Sequence[Sentence]) -> list[Sentence]:
+    return with_antecedents(_with_corrections(chosen, among), among)
+
+
 def _stands(sentence: Sentence, selection: Selection) -> bool:
     """A short one stays if it has a figure and says what that is about."""
     size = len(content_words(sentence.text))
