@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pytest
@@ -35,8 +36,8 @@ from gistgrid.training.layers import TrainableLayers  # noqa: E402
 from gistgrid.training.pipeline import train_model  # noqa: E402
 from gistgrid.training.recipe import read_recipe  # noqa: E402
 from gistgrid.training.selector import overlap  # noqa: E402
-from gistgrid.training.writer import train_writer  # noqa: E402
-from gistgrid.training.writer_samples import Sample, role_samples  # noqa: E402
+from gistgrid.training.writer import score, train_writer  # noqa: E402
+from gistgrid.training.writer_samples import Sample, role_samples, with_swaps  # noqa: E402
 from gistgrid.weights.cache import converted  # noqa: E402
 from gistgrid.weights.checkpoint import read_tensors, read_tokenizer, write_tensors  # noqa: E402
 from gistgrid.weights.config import Base, read_config  # noqa: E402
@@ -82,6 +83,37 @@ def test_the_writer_overfits_and_its_export_writes_the_same(tiny_base, tmp_path,
     for sample in samples:
         (result,) = exported.translate_batch([tokenizer.encode(sample.prompt).tokens], beam_size=1)
         assert result.hypotheses[0] == tokenizer.encode(sample.target).tokens[:-1]
+
+
+def test_the_attention_loss_draws_the_writer_away_from_context(tiny_base, tmp_path):
+    sample = Sample(
+        "Ana: the lid broke (Bo: I will pay for a new one)", "Ana reports a lid", ("I will pay for a new one",)
+    )
+    prompt, target = map(read_tokenizer(tiny_base).encode, (sample.prompt, sample.target))
+    marks = sample.in_context(prompt.offsets)
+    assert "".join(compress(prompt.tokens, marks)).replace("▁", " ").strip() == sample.context[0]
+
+    def attention_on_context(weight):
+        settings = {"steps": 20, "learning_rate": 0.01, "frozen_encoder_layers": 1, "attention_weight": weight}
+        stage = DEFAULT.writer.model_copy(update=settings)
+        torch.manual_seed(0)
+        model, _ = train_writer([sample], [], stage, tiny_base, {}, tmp_path / f"{weight}.pt", "cpu")
+        with torch.no_grad(), torch.autocast("cpu", enabled=model.lm_head.weight.dtype != torch.float32):
+            return float(score(model, [prompt.ids], [target.ids]).attention[0].mean(0) @ torch.tensor(marks).float())
+
+    assert attention_on_context(5) < attention_on_context(0) / 2
+
+
+def test_a_swap_changes_names_and_numbers_alike_in_prompt_and_target():
+    sample = Sample("Ana: Pay 40. (Bo: Ana, 40 or 125?)", "Ana asks Bo for 40.", ("Ana, 40 or 125?",), ("Ana", "Bo"))
+    swapped = with_swaps([sample] * 20 + [Sample("", "", names=("Cy", "Di"))], 1, 0)[:-1]
+    for own in swapped:
+        ana, amount, bo, context = re.fullmatch(
+            r"(\w+): Pay (\d\d)\. \((\w+): (\1, \2 or \d{3}\?)\)", own.prompt
+        ).groups()
+        assert ana != bo and own.target == f"{ana} asks {bo} for {amount}." and own.context == (context,)
+    assert len({own.target for own in swapped}) > 10
+    assert with_swaps([sample], 0, 0) == [sample]
 
 
 def test_the_context_encoder_learns_where_topics_shift_and_its_export_agrees(tiny_base, tmp_path, monkeypatch):

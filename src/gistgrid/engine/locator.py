@@ -20,6 +20,8 @@ _MARGIN_PASSAGES = 8
 _WINDOW_SHARPNESS = 0.2
 _GROUP_SHARE = 0.6
 _THRESHOLD_SHARE_IF_LONG = 0.7
+_THRESHOLD_DECAY = 0.35  # the more windows, the further a topic runs on past its best passages
+_SPEAKER_WEIGHT = 3.5
 _RARE_WORD_WEIGHT = 2.0
 _EARSHOT_WORDS = 50  # content words, over which a mention fades to about a third
 _FRAMING = content_words("discuss discussion summarize think thought say said group team talk meeting conclusion")
@@ -69,9 +71,14 @@ def _second_opinion(net: Layers, embedded: Sequence[Embedded]) -> Opinion | None
 
 
 def locate(
-    net: Layers, windows: Sequence[Window], topic: Embedded, threshold: float, found: Sequence[list[int]] = ()
+    net: Layers,
+    windows: Sequence[Window],
+    topic: Embedded,
+    threshold: float,
+    found: Sequence[list[int]] = (),
+    asked_of: Sequence[int] = (),
 ) -> Location:
-    """`found` are the groups of passages that discovery gave."""
+    """`found` are the groups of passages that discovery gave, and `asked_of` the passages of whom the topic names."""
     occurs: list[float] = []
     belongs: list[Floats] = []
     for window in windows:
@@ -86,16 +93,27 @@ def locate(
         for group in found:
             chances[group] += _GROUP_SHARE * (chances[group].mean() - chances[group])
         # In one meeting every stretch is on much the same subject, and a topic's rare words tell them apart.
-        leaning = chances * np.exp(_RARE_WORD_WEIGHT * _rare_words_near(topic, windows))
+        embedded = [e for window in windows for e in window.embedded[window.inner]]
+        hints = _RARE_WORD_WEIGHT * _rare_words_near(topic, embedded) + _SPEAKER_WEIGHT * _share_near(
+            asked_of, embedded
+        )
+        leaning = chances * np.exp(hints)
         chances = leaning * chances.max() / (leaning.max() + 1e-9)
-        threshold *= _THRESHOLD_SHARE_IF_LONG
+        threshold *= min(_THRESHOLD_SHARE_IF_LONG, len(windows) ** -_THRESHOLD_DECAY)
     kept = np.flatnonzero(chances >= min(threshold, 0.8 * chances.max()))
     return Location(float(net.sigmoid(max(occurs))), kept.tolist(), (chances[kept] / (chances.max() + 1e-9)).tolist())
 
 
-def _rare_words_near(topic: Embedded, windows: Sequence[Window]) -> Floats:
+def _share_near(passages: Sequence[int], embedded: Sequence[Embedded]) -> Floats:
+    """For each passage, from 0 to 1: how much of what is said nearby is in `passages`."""
+    sizes = np.array([e.size + 1 for e in embedded])
+    words = np.pad(np.repeat(np.isin(range(len(sizes)), passages), sizes), 3 * _EARSHOT_WORDS)
+    fading = np.exp(-np.abs(np.linspace(-3, 3, 6 * _EARSHOT_WORDS + 1)))
+    return np.asarray(np.convolve(words, fading / fading.sum(), "valid")[np.cumsum(sizes) - sizes // 2 - 1], np.float32)
+
+
+def _rare_words_near(topic: Embedded, embedded: Sequence[Embedded]) -> Floats:
     """For each passage, from 0 to 1: how much of the topic's wording is said nearby, a rare word counting more."""
-    embedded = [e for window in windows for e in window.embedded[window.inner]]
     places = np.cumsum([e.size + 1 for e in embedded])
     found, total = np.zeros(len(embedded), np.float32), 2.0  # so that a common word alone says little
     for word in sorted(topic.words - _FRAMING):

@@ -1,6 +1,6 @@
 """A conversation's topics with their key sentences: all that is decided before anything is written."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from gistgrid.conversation import Conversation
@@ -9,9 +9,10 @@ from gistgrid.engine.context import ContextEncoder
 from gistgrid.engine.cues import Cues, Said
 from gistgrid.engine.discovery import discover
 from gistgrid.engine.embedder import Embedded, Embedder
-from gistgrid.engine.judge import Judge, question
+from gistgrid.engine.judge import Judge, yes_or_no
 from gistgrid.engine.locator import locate, read_windows
 from gistgrid.engine.network import Layers
+from gistgrid.engine.questions import read_question
 from gistgrid.engine.quotes import Selection, key_exchange, key_sentences
 from gistgrid.engine.selector import score_sentences
 from gistgrid.engine.sentences import Passage, Sentence, sentences_of, split_passages
@@ -22,6 +23,7 @@ from gistgrid.weights.config import Thresholds
 
 # A speaker whose best sentence scores less only nods.
 _ADDS_SOMETHING = 0.3
+_UNASKED_SHARE = 0.5  # of its score in the row, for a sentence of someone whom a question does not name
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +52,11 @@ class Topic:
     @property
     def parts(self) -> list[Part]:
         return [self.row, *self.cells.values()]
+
+    @property
+    def confirmation(self) -> str:
+        """What the judge is asked."""
+        return yes_or_no(self.row.brief.topic, self.said.sentences, self.scores)
 
 
 @dataclass(frozen=True)
@@ -97,17 +104,24 @@ class Outliner:
         groups = discover(self.locator, windows, embedded, self.thresholds.link)
         # Only now, so that merging speakers does not move the topics.
         inferred = self.cues.roles(Said.of(passages, embedded)) if infer_roles else {}
-        column = request.columns_for(conversation.model_copy(update={"roles": conversation.roles | inferred}))
+        roles = conversation.roles | inferred
+        column = request.columns_for(conversation.model_copy(update={"roles": roles}))
+        questions = [read_question(label, dict.fromkeys(conversation.speakers, "") | roles) for label in labels]
+        asked_of = [[i for i, p in enumerate(passages) if p.speaker in question.speakers] for question in questions]
         passages = [Passage(tuple(replace(s, speaker=column[s.speaker]) for s in p.sentences)) for p in passages]
 
-        def topic_of(indices: Sequence[int], chances: Sequence[float] = (), label: str = "") -> Topic:
-            own = [passages[i] for i in indices]
-            return self._topic(own, [embedded[i] for i in indices], chances or [1.0] * len(own), label)
+        def topic_of(
+            indices: Sequence[int], chances: Sequence[float] = (), subject: str = "", named: Sequence[int] = ()
+        ) -> Topic:
+            own, turns = [passages[i] for i in indices], {passages[i].turn for i in named}
+            return self._topic(own, [embedded[i] for i in indices], chances or [1.0] * len(own), subject, turns)
 
-        wordings = self.embedder.embed([[label] for label in labels])
-        places = [locate(self.locator, windows, wording, self.thresholds.passage, groups) for wording in wordings]
-        located = [topic_of(p.passages, p.chances, label) for p, label in zip(places, labels, strict=True)]
-        asked = self._asked(labels, [place.score for place in places], located)
+        scores, located, wordings = [], [], self.embedder.embed([[question.subject] for question in questions])
+        for question, wording, named in zip(questions, wordings, asked_of, strict=True):
+            place = locate(self.locator, windows, wording, self.thresholds.passage, groups, named)
+            scores.append(place.score)
+            located.append(topic_of(place.passages, place.chances, question.subject, named))
+        asked = self._asked(labels, scores, located)
         found = [topic_of(group) for group in groups]
         left_out = {p.speaker for p in passages}.difference(*(topic.cells for topic in found))
         everything = topic_of(range(len(passages))).cells if left_out else {}
@@ -116,15 +130,19 @@ class Outliner:
 
     def _asked(self, labels: Sequence[str], scores: Sequence[float], located: Sequence[Topic]) -> list[Asked]:
         if self.judge and labels:
-            questions = [question(label, t.said.sentences, t.scores) for label, t in zip(labels, located, strict=True)]
-            scores = self.judge.revise(scores, questions)
+            scores = self.judge.revise(scores, [topic.confirmation for topic in located])
         return [
             Asked(label, score, topic if score >= self.thresholds.occurs else None)
             for label, score, topic in zip(labels, scores, located, strict=True)
         ]
 
     def _topic(
-        self, passages: Sequence[Passage], embedded: Sequence[Embedded], chances: Sequence[float], label: str
+        self,
+        passages: Sequence[Passage],
+        embedded: Sequence[Embedded],
+        chances: Sequence[float],
+        label: str,
+        asked_turns: Collection[int],
     ) -> Topic:
         sentences = sentences_of(passages)
         scores = score_sentences(self.selector, passages, embedded)
@@ -141,11 +159,13 @@ class Outliner:
             )
             for speaker in dict.fromkeys(s.speaker for s in sentences if s.speaker in adding)
         }
+        unasked = (s.position for s in sentences if asked_turns and s.turn not in asked_turns)
+        in_row = scores | {position: _UNASKED_SHARE * scores[position] for position in unasked}
         row = Part(
-            Brief(tuple(prompts.row_source(sentences, scores, self.budget)), topic=label),
-            key_exchange(sentences, scores, [s for cell in cells.values() for s in cell.key], self.selection),
+            Brief(tuple(prompts.row_source(sentences, in_row, self.budget)), topic=label),
+            key_exchange(sentences, in_row, [s for cell in cells.values() for s in cell.key], self.selection),
             sorted({s.turn for s in sentences}),
             scores,
-            tuple(Brief(tuple(source), topic=label) for source in prompts.row_stages(sentences, scores, self.budget)),
+            tuple(Brief(tuple(source), topic=label) for source in prompts.row_stages(sentences, in_row, self.budget)),
         )
         return Topic(row, cells, scores, Said.of(passages, embedded))

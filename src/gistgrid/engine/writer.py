@@ -19,6 +19,8 @@ from gistgrid.weights.checkpoint import read_tokenizer
 BEAMS = 2
 MAX_SUMMARY_TOKENS = 110
 _MAX_LABEL_TOKENS = 14
+# Left alone, the search ends an asked row a sentence early. So it waits for more drafts, and favours the longer.
+_ASKED_PATIENCE, _ASKED_LENGTH_PENALTY = 2, 2
 _MAX_OPENING_TOKENS = 32
 _UNKNOWN = "<unk>"
 NO_REPEAT_TOKENS = 8
@@ -68,6 +70,14 @@ class _Input(NamedTuple):
     prompt: str
     opening: tuple[str, ...]  # tokens that the draft has to start with
 
+    @property
+    def length_penalty(self) -> int:
+        return _ASKED_LENGTH_PENALTY if self.opening else 1
+
+    def mean(self, score: float, output: Sequence[str]) -> float:
+        """The search's score as a mean log probability, which is what the checker learnt from."""
+        return float(score * (len(output) + 1) ** (self.length_penalty - 1))
+
 
 class Writer:
     def __init__(self, folder: Path, device: str = "cpu", beams: int = BEAMS) -> None:
@@ -108,6 +118,8 @@ class Writer:
                 asynchronous=True,
                 beam_size=self._beams,
                 num_hypotheses=self._beams,
+                length_penalty=batch[0].length_penalty,
+                patience=_ASKED_PATIENCE if batch[0].opening and self._beams > 1 else 1,
                 max_input_length=0,
                 max_decoding_length=max_tokens,
                 no_repeat_ngram_size=NO_REPEAT_TOKENS,
@@ -122,7 +134,7 @@ class Writer:
                 advance(1)
         return {
             brief: [
-                self._draft(brief, output[len(given.opening) :], score, finished=len(output) < max_tokens)
+                self._draft(brief, output[len(given.opening) :], given.mean(score, output), len(output) < max_tokens)
                 for output, score in zip(results[given].hypotheses, results[given].scores, strict=True)
             ]
             for brief, given in asked.items()
@@ -151,10 +163,10 @@ def _batches(tokens: Mapping[_Input, list[str]], size: int) -> Iterator[tuple[in
     depends on that prompt alone, and a filler of that length in the batch enforces it.
     """
 
-    def padded(prompt: _Input) -> int:
-        return (len(tokens[prompt]) // _PADDING_STEP_TOKENS + 1) * _PADDING_STEP_TOKENS
+    def kind(prompt: _Input) -> tuple[int, int]:
+        return (len(tokens[prompt]) // _PADDING_STEP_TOKENS + 1) * _PADDING_STEP_TOKENS, prompt.length_penalty
 
-    for length, group in groupby(sorted(tokens, key=padded, reverse=True), padded):
+    for (length, _), group in groupby(sorted(tokens, key=kind, reverse=True), kind):
         alike = list(group)
         count = -(-len(alike) // min(size, max(_BATCH_TOKENS // (length + _REPLY_TOKENS), 1)))
         yield from ((length, alike[i::count]) for i in range(count))

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from gistgrid.datasets.labelled import LabelledConversation
-from gistgrid.engine.judge import JUDGED, question, signs
+from gistgrid.engine.judge import JUDGED, signs
 from gistgrid.engine.outline import Outliner
 from gistgrid.request import Request
 from gistgrid.training.locator import occurrence_scores, occurrence_threshold
@@ -29,7 +29,7 @@ def train_judge(
         wordings = [wording for topic in conversation.topics for wording in topic.wordings]
         for asked in locating.outline(conversation, Request(topics=(*wordings, *conversation.absent_topics))).asked:
             if asked.topic:
-                located.append((asked.score, question(asked.label, asked.topic.said.sentences, asked.topic.scores)))
+                located.append((asked.score, asked.topic.confirmation))
                 occurs.append(asked.label not in conversation.absent_topics)
     scores, questions = zip(*located, strict=True)
     both, present = np.array(list(map(signs, scores, agree(questions)))), np.array(occurs)

@@ -86,6 +86,8 @@ class AdapterStage(Stage, frozen=True):
     lora_rank: PositiveInt
     # The lowest layers get no adapter, which saves the backward pass through them.
     frozen_encoder_layers: NonNegativeInt
+    attention_weight: NonNegativeFloat = 0.0  # of the topic paper's attention loss, on a cell's context
+    swapped_share: float = Field(0.0, ge=0, le=1)  # of the samples, which get other names and numbers
 
 
 class WriterStage(AdapterStage, frozen=True):

@@ -2,23 +2,29 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from transformers import T5ForConditionalGeneration
 
 from gistgrid.systems.pretrained import load, padded
+from gistgrid.systems.topic.losses import attention_loss, mean_likelihood_loss
+from gistgrid.systems.topic.network import IGNORED, Scored
 from gistgrid.training.adapters import add_adapters, speed_up
 from gistgrid.training.loop import Spent, Task, fit, shuffled_batches
 from gistgrid.training.recipe import AdapterStage
-from gistgrid.training.writer_samples import Sample
+from gistgrid.training.writer_samples import Sample, with_swaps
 from gistgrid.weights.checkpoint import Floats, read_tokenizer
 from gistgrid.weights.config import Base
 
 _VALIDATION_SAMPLES = 64
-_IGNORED_LABEL = -100
 
-Encoded = tuple[list[int], list[int]]
+
+class _Encoded(NamedTuple):
+    prompt: list[int]
+    target: list[int]
+    in_context: list[int]
 
 
 def train_writer(
@@ -32,23 +38,34 @@ def train_writer(
 ) -> tuple[nn.Module, Spent]:
     """`start` is an adapter to go on from, whose layers and rank then replace the stage's; or empty."""
     tokenizer = read_tokenizer(base)
-    encoded, validation = (
-        [(tokenizer.encode(s.prompt).ids, tokenizer.encode(s.target).ids) for s in own]
-        for own in (samples, held_out[:: 1 + len(held_out) // _VALIDATION_SAMPLES])
-    )
-    model = load(T5ForConditionalGeneration, Base(name=str(base)))
+
+    def encode(sample: Sample) -> _Encoded:
+        prompt = tokenizer.encode(sample.prompt)
+        return _Encoded(prompt.ids, tokenizer.encode(sample.target).ids, sample.in_context(prompt.offsets))
+
+    encoded = list(map(encode, with_swaps(samples, stage.swapped_share, torch.initial_seed())))
+    validation = list(map(encode, held_out[:: 1 + len(held_out) // _VALIDATION_SAMPLES]))
+    model = load(T5ForConditionalGeneration, Base(name=str(base)), attn_implementation="eager")
     frozen = ("lm_head", *(f"encoder.block.{i}." for i in range(stage.frozen_encoder_layers)))
     add_adapters(model, stage.lora_rank, frozen, start)
     speed_up(model, device)
 
-    def loss_of(batch: Sequence[Encoded]) -> Tensor:
-        padding = model.config.pad_token_id
-        inputs = padded([prompt for prompt, _ in batch], padding, model.device)
-        labels = padded([target for _, target in batch], _IGNORED_LABEL, model.device)
-        loss: Tensor = model(input_ids=inputs, attention_mask=inputs != padding, labels=labels, use_cache=False).loss
-        return loss
+    def loss_of(batch: Sequence[_Encoded]) -> Tensor:
+        scored = score(model, [s.prompt for s in batch], [s.target for s in batch])
+        context = padded([s.in_context for s in batch], 0, model.device)
+        return mean_likelihood_loss(scored) + stage.attention_weight * attention_loss(scored, context)
 
-    batches = shuffled_batches(encoded, stage.batch_size, torch.initial_seed(), lambda sample: len(sample[0]))
+    batches = shuffled_batches(encoded, stage.batch_size, torch.initial_seed(), lambda sample: len(sample.prompt))
     # Dropout stays off: a sample is seen about once.
     task = Task(model, loss_of, batches, [[sample] for sample in validation], dropout=False, bf16=True)
     return model, fit(task, stage.for_samples(len(samples), stage.batch_size), checkpoint, device)
+
+
+def score(model: Any, prompts: list[list[int]], targets: list[list[int]]) -> Scored:
+    """One teacher-forced pass."""
+    padding = model.config.pad_token_id
+    inputs, wanted = padded(prompts, padding, model.device), padded(targets, IGNORED, model.device)
+    shifted = model.prepare_decoder_input_ids_from_labels(wanted)
+    output = model(inputs, inputs != padding, decoder_input_ids=shifted, use_cache=False, output_attentions=True)
+    losses = nn.functional.cross_entropy(output.logits.flatten(0, 1).float(), wanted.flatten(), reduction="none")
+    return Scored(losses.view_as(wanted), wanted != IGNORED, output.cross_attentions[-1].float().mean(dim=1))

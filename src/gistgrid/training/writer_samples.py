@@ -1,15 +1,20 @@
 """What the writer learns from, and the paraphraser, which also names topics."""
 
+import random
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from gistgrid.datasets.labelled import LabelledConversation, LabelledTopic, Paraphrase
 from gistgrid.engine import prompts
+from gistgrid.engine.narration import called
+from gistgrid.engine.questions import read_question
 from gistgrid.engine.sentences import Sentence, sentences_of, split_passages
 from gistgrid.engine.words import content_words
 
 _GENDERED = re.compile(r"\b(?:he|him|his|she|her)\b", re.IGNORECASE)
+_NUMBER = re.compile(r"\b[1-9]\d*\b")
+_NAME = re.compile(r"\b(?!Speaker)[A-Z][a-z]{2,}\b")
 _PARAPHRASES_A_NAME = 7
 
 
@@ -17,6 +22,22 @@ _PARAPHRASES_A_NAME = 7
 class Sample:
     prompt: str
     target: str
+    context: tuple[str, ...] = ()  # the prompt's sentences that a cell's speaker did not say
+    names: tuple[str, ...] = ()  # in its speakers' labels
+
+    def in_context(self, offsets: Iterable[tuple[int, int]]) -> list[int]:
+        """For each of the prompt's tokens, 1 if it is context."""
+        spans = [found.span() for text in self.context for found in re.finditer(re.escape(text), self.prompt)]
+        return [int(any(start < end <= stop for start, stop in spans)) for _, end in offsets]
+
+    def swapped(self, names: Sequence[str], rng: random.Random) -> "Sample":
+        """With other names and numbers, which can then only be copied."""
+        new = dict(zip(self.names, rng.sample(names, len(self.names)), strict=True))
+        for number in dict.fromkeys(_NUMBER.findall(self.prompt)):
+            new[number] = str(rng.randrange(10 ** (len(number) - 1), 10 ** len(number)))
+        texts = self.prompt, self.target, *self.context
+        prompt, target, *context = (re.sub(r"\w+", lambda word: new.get(word[0], word[0]), text) for text in texts)
+        return Sample(prompt, target, tuple(context))
 
     @property
     def support(self) -> float:
@@ -72,13 +93,25 @@ def _topics(conversations: Sequence[LabelledConversation]) -> Iterator[tuple[Lab
 def _cell_sample(said: Sequence[Sentence], speaker: str, summary: str) -> Sample:
     source = prompts.cell_source(said, _overlaps(said, summary), speaker)
     aliases = prompts.Aliases(source)
-    return Sample(prompts.cell_prompt(source, speaker, aliases), aliases.hide(summary))
+    context = tuple(s.text for s in source if s.speaker != speaker)
+    return Sample(prompts.cell_prompt(source, speaker, aliases), aliases.hide(summary), context, names_in(source))
 
 
 def _row_sample(topic: LabelledTopic, said: Sequence[Sentence], after_name: str, budget: prompts.Budget) -> Sample:
     source = prompts.row_source(said, _overlaps(said, topic.summary), budget)
     aliases = prompts.Aliases(source)
-    return Sample(prompts.row_prompt(source, aliases), aliases.hide(f"{topic.label}{prompts.LABEL_END}{after_name}"))
+    target = aliases.hide(f"{read_question(topic.label).subject}{prompts.LABEL_END}{after_name}")
+    return Sample(prompts.row_prompt(source, aliases), target, names=names_in(source))
+
+
+def names_in(said: Iterable[Sentence]) -> tuple[str, ...]:
+    labels = {s.speaker for s in said if called(s.speaker) == s.speaker}
+    return tuple(sorted({name for label in labels for name in _NAME.findall(label)}))
+
+
+def with_swaps(samples: Sequence[Sample], share: float, seed: int) -> list[Sample]:
+    rng, names = random.Random(seed), sorted({name for sample in samples for name in sample.names})
+    return [sample.swapped(names, rng) if rng.random() < share else sample for sample in samples]
 
 
 def _best_supported_first(samples: Sequence[Sample]) -> list[Sample]:
