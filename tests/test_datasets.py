@@ -171,3 +171,9 @@ def test_copies_of_a_conversation_are_held_out_together(tmp_path):
     data = read_training_data([tmp_path / "copies.json"], None)
     learnt, held_out = ({c.turns[0].text for c in side} for side in (data.training, data.validation))
     assert (len(data.training), len(data.validation)) == (33, 6) and learnt.isdisjoint(held_out)
+
+
+def test_a_summary_for_a_speaker_who_only_laughs_is_refused():
+    turns = [{"speaker": "Ana", "text": "The lid broke."}, {"speaker": "Bo", "text": "[laughter]"}]
+    with pytest.raises(ValueError, match="'Bo', who has no turn"):
+        LabelledConversation(turns=turns, topics=[{"label": "lid", "by_speaker": {"Bo": "Bo laughs."}}])

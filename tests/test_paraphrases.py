@@ -157,6 +157,8 @@ def test_a_summary_with_no_reported_sentence_is_a_quote():
     [
         ("Old size, mind.", 0.9, "Bo says it costs $40, and says “Old size, mind.”"),
         ("Old size, mind.", 0.5, "Bo says it costs $40."),
+        ("Only if sealed.", 0.5, "Bo says it costs $40, and says “Only if sealed.”"),
+        ("Actually no, free.", 0.5, "Bo says it costs $40, and says “Actually no, free.”"),
         ("Sorry, $14.", 0.5, "Bo says it costs $40, and says “Sorry, $14.”"),
     ],
 )
@@ -164,6 +166,13 @@ def test_a_lesser_sentence_with_no_paraphrase_is_left_out_unless_it_corrects(sec
     said = sentences_of(split_passages(conversation_of(f"Bo: It costs $40. {second}").turns))
     remarks = [remark_of(sentence, said) for sentence in said]
     assert summary_of(remarks, ("says it costs $40", None), said, (1, score)) == summary
+
+
+def test_a_lesser_sentence_stays_if_the_next_speaker_replies_to_it():
+    lines = "Bo: The kettle is fine. Red toaster, cracked lid.", "Ana: Throw the whole lot away."
+    said = sentences_of(split_passages(conversation_of(*lines).turns))
+    texts = "says the kettle is fine", None, "advises throwing the lot away"
+    assert "toaster" in summary_of([remark_of(sentence, said) for sentence in said], texts, said, (1, 0.5, 1))
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from gistgrid.engine.questions import read_question
 
-ROLES = {"Ana Ruiz": "", "Project Manager": "", "Speaker 3": "", "Speaker 4": "", "spk_0": "agent"}
+ROLES = {"Ana Ruiz": "", "Project Manager": "", "Speaker 3": "", "Speaker 4": "", "spk_0": "agent", "Me": ""}
 
 
 @pytest.mark.parametrize(
@@ -20,6 +20,13 @@ ROLES = {"Ana Ruiz": "", "Project Manager": "", "Speaker 3": "", "Speaker 4": ""
         ("Summarize the discussion about  the launch", "the launch", set()),
         ("What was said about parking?", "parking", set()),
         ("Did anyone mention a discount?", "a discount", set()),
+        ("What did Ana Ruiz and Speaker 3 say about tax?", "tax", {"Ana Ruiz", "Speaker 3"}),
+        ("What did everyone except Ana say about tax?", "tax", set()),
+        ("What did the Marketing Manager say about tax?", "tax", set()),
+        ("Tell me about the refund", "the refund", set()),
+        ("Summarize the budget and the decision on hiring", "the budget and the decision on hiring", set()),
+        ("Describe the room with a view of the sea", "the room with a view of the sea", set()),
+        ("What did Ana say on the call?", "What did Ana say on the call?", {"Ana Ruiz"}),
         ("Why did Ana propose a delay?", "Why did Ana propose a delay?", {"Ana Ruiz"}),
     ],
 )

@@ -114,6 +114,8 @@ def test_a_swap_changes_names_and_numbers_alike_in_prompt_and_target():
         assert ana != bo and own.target == f"{ana} asks {bo} for {amount}." and own.context == (context,)
     assert len({own.target for own in swapped}) > 10
     assert with_swaps([sample], 0, 0) == [sample]
+    spelt_out = Sample("Ana: 3 lids at $1,250.", "Ana wants three lids at $1250.")
+    assert with_swaps([spelt_out], 1, 0) == [spelt_out]
 
 
 def test_the_context_encoder_learns_where_topics_shift_and_its_export_agrees(tiny_base, tmp_path, monkeypatch):

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from gistgrid.conversation import Conversation, Name, Turn
 from gistgrid.engine.remarks import LISTENER, Remark
-from gistgrid.engine.sentences import Sentence
+from gistgrid.engine.sentences import Sentence, has_words
 from gistgrid.engine.writer import Brief, Draft
 from gistgrid.grid import Outcome
 
@@ -67,7 +67,7 @@ class LabelledConversation(Conversation):
             if not all(0 <= turn < len(self.turns) for turn in topic.turns):
                 raise ValueError(f"topic {topic.label!r} names a turn that does not exist (they count from 0)")
             own = [self.turns[i] for i in topic.turns] or self.turns
-            speaking = {turn.speaker for turn in own if turn.text.strip()}
+            speaking = {turn.speaker for turn in own if has_words(turn.text)}
             if not speaking:
                 raise ValueError(f"topic {topic.label!r} has only empty turns")
             if silent := set(topic.by_speaker) - speaking:

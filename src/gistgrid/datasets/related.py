@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from gistgrid.conversation import Turn
 from gistgrid.datasets.labelled import LabelledConversation, LabelledTopic
+from gistgrid.engine.sentences import has_words
 from gistgrid.engine.words import matching_units
 
 _MAX_KEY_TURNS = 6
@@ -23,7 +24,7 @@ def with_related_turns(conversation: LabelledConversation) -> LabelledConversati
 
 def _related_turns(turns: Sequence[Turn], topic: LabelledTopic) -> list[int]:
     """From the first key turn to the last, as the topic paper has them for CSDS."""
-    spoken = {i: turn for i, turn in enumerate(turns) if turn.text.strip()}
+    spoken = {i: turn for i, turn in enumerate(turns) if has_words(turn.text)}
     key = _key_turns(spoken, topic.summary or " ".join(topic.by_speaker.values()) or topic.label)
     for speaker, summary in topic.by_speaker.items():
         if all(turns[i].speaker != speaker for i in key):

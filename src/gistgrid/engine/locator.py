@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gistgrid.engine.context_network import link_passages
 from gistgrid.engine.embedder import Embedded
@@ -107,18 +109,22 @@ def locate(
 def _share_near(passages: Sequence[int], embedded: Sequence[Embedded]) -> Floats:
     """For each passage, from 0 to 1: how much of what is said nearby is in `passages`."""
     sizes = np.array([e.size + 1 for e in embedded])
-    words = np.pad(np.repeat(np.isin(range(len(sizes)), passages), sizes), 3 * _EARSHOT_WORDS)
-    fading = np.exp(-np.abs(np.linspace(-3, 3, 6 * _EARSHOT_WORDS + 1)))
-    return np.asarray(np.convolve(words, fading / fading.sum(), "valid")[np.cumsum(sizes) - sizes // 2 - 1], np.float32)
+    return _heard(sizes * np.isin(range(len(sizes)), passages), embedded) / _heard(sizes, embedded)
+
+
+def _heard(amounts: NDArray[Any], embedded: Sequence[Embedded]) -> Floats:
+    """For each passage, the sum of all passages' amounts, each faded by its distance."""
+    places, reach = np.cumsum([e.size + 1 for e in embedded]), 10 * _EARSHOT_WORDS
+    fading = np.exp(-np.abs(np.arange(-reach, reach + 1)) / _EARSHOT_WORDS)
+    return np.asarray(np.convolve(np.bincount(places, amounts), fading)[places + reach], np.float32)
 
 
 def _rare_words_near(topic: Embedded, embedded: Sequence[Embedded]) -> Floats:
     """For each passage, from 0 to 1: how much of the topic's wording is said nearby, a rare word counting more."""
-    places = np.cumsum([e.size + 1 for e in embedded])
     found, total = np.zeros(len(embedded), np.float32), 2.0  # so that a common word alone says little
     for word in sorted(topic.words - _FRAMING):
-        if mentions := [place for place, e in zip(places, embedded, strict=True) if word in e.words]:
-            near = 1 - np.exp(-sum(np.exp(-np.abs(places - place) / _EARSHOT_WORDS) for place in mentions))
+        if any(mentions := [word in e.words for e in embedded]):
+            near = 1 - np.exp(-_heard(np.array(mentions), embedded))
             rarity = -np.log(np.mean(near))
             found, total = found + rarity * near, total + rarity
     return found / total

@@ -41,19 +41,19 @@ class Paraphraser:
             for outline in outlines
             for part in (outline.parts if request.style != "quoted" else ())
         }
-        paraphrases = self._paraphrases([remark for own, _ in remarks.values() for remark in own])
+        paraphrases = self._checked([remark for own, _ in remarks.values() for remark in own])
+        failed = ((r, conversation) for own, conversation in remarks.values() for r in own if paraphrases[r] is None)
+        paraphrases |= self._alone([r for r, conversation in failed if not cue_of(r.sentence, conversation)])
         for part, (own, conversation) in remarks.items():
             if text := _summary(own, paraphrases, conversation, part.scores):
                 wording.written[part] = text
         return wording
 
-    def _paraphrases(self, remarks: Sequence[Remark]) -> dict[Brief, str | None]:
-        """Most drafts that fail took words from their context, so their sentences are tried again alone."""
-        paraphrases = self._checked(remarks)
-        alone = {r: replace(r, source=r.source[-1:]) for r in remarks if paraphrases[r] is None and len(r.source) > 1}
-        # Alone, a bare answer would pass for small talk.
-        retried = {brief: text for brief, text in self._checked(list(alone.values())).items() if text != NOTHING}
-        return paraphrases | {remark: retried.get(own) for remark, own in alone.items()}
+    def _alone(self, remarks: Sequence[Remark]) -> dict[Brief, str | None]:
+        """Many drafts fail by taking words from their context, so a sentence that needs none is tried without."""
+        alone = {remark: replace(remark, source=remark.source[-1:]) for remark in remarks if len(remark.source) > 1}
+        retried = self._checked(list(alone.values()))
+        return {remark: retried[own] for remark, own in alone.items() if retried[own] != NOTHING}
 
     def _checked(self, remarks: Sequence[Remark]) -> dict[Brief, str | None]:
         drafts = self.writer.write(remarks) if remarks else {}

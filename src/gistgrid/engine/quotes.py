@@ -41,6 +41,9 @@ _CORRECTION = re.compile(
     r"不对|[说看记算写打搞弄]错|更正|口误|应该是|改成|不好意思|抱歉|等等|等一下",
     re.IGNORECASE,
 )
+_LIMIT = re.compile(
+    r"^(?:but|only|if|not|although|however)\b|\b(?:only if|unless|though|except|instead|as long as)\b", re.IGNORECASE
+)
 _FIGURE = re.compile(
     r"\d|\b(?:mon|tues|wednes|thurs|fri|satur|sun)day\b|"
     r"(?:周|星期|礼拜)[一二三四五六日天]|[一二两三四五六七八九十百千万][块元号点天]",
@@ -107,7 +110,10 @@ def with_antecedents(chosen: Sequence[Sentence], topic: Sequence[Sentence]) -> l
 
 
 def with_what_they_need(chosen: Sequence[Sentence], among: Sequence[Sentence]) -> list[Sentence]:
-    return with_antecedents(_with_corrections(chosen, among), among)
+    """Also those that take one back or limit it, and those that one replies or refers to."""
+    kept = {*chosen, *(s for s in among if _CORRECTION.search(s.text) or _LIMIT.search(s.text))}
+    kept |= {before for before, after in pairwise(among) if after in kept and before.speaker != after.speaker}
+    return with_antecedents(_with_corrections(list(kept), among), among)
 
 
 def _stands(sentence: Sentence, selection: Selection) -> bool:

@@ -100,6 +100,11 @@ def _split_run_on(words: list[str]) -> Iterator[list[str]]:
     yield words[start:]
 
 
+def has_words(text: str) -> bool:
+    """Notes of sounds are none."""
+    return bool(_SOUND_TAG.sub("", text).strip())
+
+
 def split_passages(turns: Sequence[Turn]) -> list[Passage]:
     """The passages of a conversation. An empty turn has none."""
     passages: list[Passage] = []

@@ -1,5 +1,6 @@
 """Trains the checker, a logistic regression, on verdicts about the writer's own summaries."""
 
+import logging
 from collections.abc import Sequence
 from itertools import compress
 
@@ -9,6 +10,8 @@ from gistgrid.datasets.labelled import Verdict
 from gistgrid.engine.checker import evidence
 from gistgrid.engine.network import Layers
 from gistgrid.weights.checkpoint import Floats
+
+log = logging.getLogger(__name__)
 
 _FOLDS = 10
 _RIDGE = 8.0
@@ -24,6 +27,8 @@ def train_checker(
     signs, right = signs_and_answers(verdicts)
     chances = cross_validated(signs, right)
     threshold = lowest_safe_threshold(chances, right, max_wrong_share)
+    if threshold > 1:
+        log.warning("No check keeps to max_wrong_share = %s, so this model's auto style will quote.", max_wrong_share)
     weight, bias = _regress(signs, right)
     passed = chances >= threshold
     scores = {

@@ -13,6 +13,7 @@ from gistgrid.datasets.builders import build_topic_corpus
 from gistgrid.datasets.labelled import LabelledConversation, ParaphraseVerdict
 from gistgrid.datasets.layouts import LAYOUT_HELP
 from gistgrid.engine.cues import Cues
+from gistgrid.engine.judge import JUDGED
 from gistgrid.engine.language import NAMES
 from gistgrid.engine.network import LABELS, WORDING
 from gistgrid.engine.writer import Writer
@@ -200,6 +201,9 @@ def _encoder_stages(
     located = parts.locator()
     fixed = parts.config.thresholds if job.start and len(held_out) < _MIN_TO_RETUNE else None
     thresholds, scores = tune_locator(located, held_out, fixed, recipe.locator.max_occurs)
+    if located.has(JUDGED):  # the threshold is then on the judge's score, and is tuned only with it
+        del thresholds["occurs"]
+        scores = {name: score for name, score in scores.items() if name.endswith("_f1")}
     parts.set_thresholds(thresholds)
 
     if any(topic.by_speaker or topic.summary for conversation in training for topic in conversation.topics):

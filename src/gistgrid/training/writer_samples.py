@@ -14,6 +14,7 @@ from gistgrid.engine.words import content_words
 
 _GENDERED = re.compile(r"\b(?:he|him|his|she|her)\b", re.IGNORECASE)
 _NUMBER = re.compile(r"\b[1-9]\d*\b")
+_FIGURE = re.compile(r"\d[\w,.:]*\w|\d|\b(?:one|two|three|four|five|six|seven|eight|nine|ten|twelve|twice|half)\b")
 _NAME = re.compile(r"\b(?!Speaker)[A-Z][a-z]{2,}\b")
 _PARAPHRASES_A_NAME = 7
 
@@ -33,7 +34,9 @@ class Sample:
     def swapped(self, names: Sequence[str], rng: random.Random) -> "Sample":
         """With other names and numbers, which can then only be copied."""
         new = dict(zip(self.names, rng.sample(names, len(self.names)), strict=True))
-        for number in dict.fromkeys(_NUMBER.findall(self.prompt)):
+        # A number that the target spells out, or writes another way, would not follow the prompt's.
+        copied = set(_FIGURE.findall(self.target.lower())) <= set(_FIGURE.findall(self.prompt.lower()))
+        for number in dict.fromkeys(_NUMBER.findall(self.prompt) if copied else ()):
             new[number] = str(rng.randrange(10 ** (len(number) - 1), 10 ** len(number)))
         texts = self.prompt, self.target, *self.context
         prompt, target, *context = (re.sub(r"\w+", lambda word: new.get(word[0], word[0]), text) for text in texts)
