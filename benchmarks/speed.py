@@ -66,6 +66,7 @@ def peer_writer(config):
                 num_beams=writer.BEAMS,
                 max_new_tokens=writer.MAX_SUMMARY_TOKENS,
                 no_repeat_ngram_size=writer.NO_REPEAT_TOKENS,
+                length_penalty=config.length_penalty,
                 early_stopping=True,
             )
             texts += tokenizer.decode_batch(outputs.tolist())

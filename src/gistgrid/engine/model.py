@@ -60,9 +60,9 @@ class GridModel:
             self.prepared.append(converted(base, folder / adapter, folder, encoder_only=adapter == layout.CONTEXT))
             return self.prepared[-1]
 
-        def loader(base: layout.Base, adapter: str) -> Callable[[], Writer]:
+        def loader(base: layout.Base, adapter: str, length_penalty: float = 1) -> Callable[[], Writer]:
             # Prepared now, so that after any first run every style works offline.
-            return cache(partial(Writer, prepare(base, adapter), device, 1 if fast else BEAMS))
+            return cache(partial(Writer, prepare(base, adapter), device, 1 if fast else BEAMS, length_penalty))
 
         def passes(checker: Layers, draft: Draft, brief: Brief) -> bool:
             return faithfulness(checker, draft, brief) >= config.thresholds.faithful
@@ -78,7 +78,8 @@ class GridModel:
             self.author = Drafter(partial(remote.EndpointWriter, endpoint, config.language), keeps_to_source)
         elif config.writer:
             check = partial(passes, layers(layout.CHECKER))
-            self.author = Drafter(loader(config.writer, layout.WRITER), check, config.thresholds.checkable_words)
+            writer = loader(config.writer, layout.WRITER, config.length_penalty)
+            self.author = Drafter(writer, check, config.thresholds.checkable_words)
         budget, selection = HALF if fast else remote.BUDGET if endpoint else FULL, SELECTIONS[config.language]
         self.outliner = Outliner(
             embedder, locator, selector, self._cues, config.thresholds, budget, selection, context, judge

@@ -19,8 +19,7 @@ from gistgrid.weights.checkpoint import read_tokenizer
 BEAMS = 2
 MAX_SUMMARY_TOKENS = 110
 _MAX_LABEL_TOKENS = 14
-# Left alone, the search ends an asked row a sentence early. So it waits for more drafts, and favours the longer.
-_ASKED_PATIENCE, _ASKED_LENGTH_PENALTY = 2, 2
+_ASKED_PATIENCE = 2  # where long drafts are favoured, an asked row waits for this many times as many
 _MAX_OPENING_TOKENS = 32
 _UNKNOWN = "<unk>"
 NO_REPEAT_TOKENS = 8
@@ -70,17 +69,10 @@ class _Input(NamedTuple):
     prompt: str
     opening: tuple[str, ...]  # tokens that the draft has to start with
 
-    @property
-    def length_penalty(self) -> int:
-        return _ASKED_LENGTH_PENALTY if self.opening else 1
-
-    def mean(self, score: float, output: Sequence[str]) -> float:
-        """The search's score as a mean log probability, which is what the checker learnt from."""
-        return float(score * (len(output) + 1) ** (self.length_penalty - 1))
-
 
 class Writer:
-    def __init__(self, folder: Path, device: str = "cpu", beams: int = BEAMS) -> None:
+    def __init__(self, folder: Path, device: str = "cpu", beams: int = BEAMS, length_penalty: float = 1) -> None:
+        self._length_penalty, self._patience = length_penalty, _ASKED_PATIENCE if min(length_penalty, beams) > 1 else 1
         # Workers of one thread beat threads of one worker, until their batches fill the memory.
         self._workers, self._beams = min(usable_cores(), _MAX_WORKERS) if device == "cpu" else 1, beams
         threads = usable_cores() // self._workers
@@ -118,8 +110,8 @@ class Writer:
                 asynchronous=True,
                 beam_size=self._beams,
                 num_hypotheses=self._beams,
-                length_penalty=batch[0].length_penalty,
-                patience=_ASKED_PATIENCE if batch[0].opening and self._beams > 1 else 1,
+                length_penalty=self._length_penalty,
+                patience=self._patience if batch[0].opening else 1,
                 max_input_length=0,
                 max_decoding_length=max_tokens,
                 no_repeat_ngram_size=NO_REPEAT_TOKENS,
@@ -134,11 +126,15 @@ class Writer:
                 advance(1)
         return {
             brief: [
-                self._draft(brief, output[len(given.opening) :], given.mean(score, output), len(output) < max_tokens)
+                self._draft(brief, output[len(given.opening) :], self._mean(score, output), len(output) < max_tokens)
                 for output, score in zip(results[given].hypotheses, results[given].scores, strict=True)
             ]
             for brief, given in asked.items()
         }
+
+    def _mean(self, score: float, output: Sequence[str]) -> float:
+        """The search's score as a mean log probability, which is what the checker learnt from."""
+        return float(score * (len(output) + 1) ** (self._length_penalty - 1))
 
     def _opening(self, brief: Brief) -> tuple[str, ...]:
         """A row opens with its topic's name. Given the asked one, the writer keeps to it."""
@@ -163,8 +159,8 @@ def _batches(tokens: Mapping[_Input, list[str]], size: int) -> Iterator[tuple[in
     depends on that prompt alone, and a filler of that length in the batch enforces it.
     """
 
-    def kind(prompt: _Input) -> tuple[int, int]:
-        return (len(tokens[prompt]) // _PADDING_STEP_TOKENS + 1) * _PADDING_STEP_TOKENS, prompt.length_penalty
+    def kind(prompt: _Input) -> tuple[int, bool]:
+        return (len(tokens[prompt]) // _PADDING_STEP_TOKENS + 1) * _PADDING_STEP_TOKENS, bool(prompt.opening)
 
     for (length, _), group in groupby(sorted(tokens, key=kind, reverse=True), kind):
         alike = list(group)

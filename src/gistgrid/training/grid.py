@@ -67,6 +67,7 @@ def train_grid_model(recipe: GridRecipe, job: Job) -> Trained:
         writer=inherited.writer if inherited else recipe.writer.base if recipe.writer else None,
         paraphrases=recipe.paraphraser is not None and (not inherited or inherited.paraphrases),
         reads_context=inherited.reads_context if inherited else recipe.context is not None,
+        length_penalty=inherited.length_penalty if inherited else recipe.writer.length_penalty if recipe.writer else 1,
         thresholds=known.thresholds if known else _UNTUNED,
         notice=recipe.card.notice,
     )

@@ -70,6 +70,7 @@ class ModelConfig(Config, frozen=True):
     # A second adapter on the writer's base, for the style "auto". The checker is then the paraphraser's.
     paraphrases: bool = False
     reads_context: bool = False  # with a third, on that base's encoder alone
+    length_penalty: float = Field(1.0, ge=1, le=3)  # of the writer's search; above 1, longer summaries win
     thresholds: Thresholds
     outcomes: OutcomeScores | None = None
     notice: str = ""  # shown whenever the model is loaded
