@@ -110,10 +110,12 @@ def test_every_clause_stays_in_order_under_its_own_speaker(speakers):
         ("Well have we confirmed the screen", "asks whether they have confirmed the screen", "confirms the screen"),
         ("Can I send the fix?", "offers to send the fix", "asks Speaker B to send the fix"),
         ("If the test clears, I'll ship.", "will ship if the test clears", "will ship, if anything"),
+        ("They keep asking me for subs.", "says they keep asking for subs", "says they keep asking Speaker B for subs"),
+        ("Tomorrow at 9?", "suggests tomorrow at 9", "asks tomorrow at 9"),
         ("I added ₦500.", "has added ₦500", "has added 500"),
     ],
 )
-def test_a_paraphrase_keeps_the_mood_and_the_currency(said, right, wrong):
+def test_a_paraphrase_keeps_the_mood_the_persons_and_the_currency(said, right, wrong):
     remark = last_remark("Ana: It crashed.", f"Bo: {said}")
     assert keeps_paraphrase_rules(draft(right), remark)
     assert not keeps_paraphrase_rules(draft(wrong), remark)

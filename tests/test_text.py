@@ -83,6 +83,21 @@ def test_a_quoted_figure_brings_its_correction():
     assert quote(key_sentences(said, scores, "Agent"), said) == "The fee is $40. … Sorry, I misread. It is $14."
 
 
+@pytest.mark.parametrize(
+    ("lines", "best", "needed"),
+    [
+        (("A: There is a $20 return fee.", "B: Come on.", "A: Fine, I'll waive it."), 0, "waive it"),
+        (("A: The oven costs £65 to clean.", "B: It was worse.", "A: Forget the oven."), 0, "Forget the oven"),
+        (("A: 1/2 After that they won't be", "A: 2/2 available to book on the hotel website."), 1, "won't be"),
+        (("B: Cut it.", "A: No worries, I'll do it Wednesday."), 1, "[Cut it.]"),
+    ],
+)
+def test_a_key_sentence_brings_what_withdraws_or_explains_it(lines, best, needed):
+    said = sentences(*lines)
+    scores = {s.position: float(s.position == best) for s in said}
+    assert needed in quote(key_sentences(said, scores, "A"), said)
+
+
 @given(st.lists(st.sampled_from(["spk_0", "spk_1", "+44 7700 900123", "Speaker B", "Ana", "客服"]), min_size=1))
 def test_odd_labels_are_hidden_from_the_writer_and_restored(labels):
     aliases = prompts.Aliases(sentences(*(f"{label}: Hello." for label in labels)))

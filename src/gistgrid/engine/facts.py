@@ -27,6 +27,8 @@ _UNMARKED_QUESTION = re.compile(
     r"(?:has|does|did|is|are|can|could|will|would|should) (?:i|we|you|they|it|he|she))\b",
     re.IGNORECASE,
 )
+# As in "asks tomorrow at 9", which a question with no verb becomes.
+_ASKS_NOTHING = re.compile(rf"\basks (?!(?:wh\w+|how|if|for|about|to|not|that|everyone|the|them|{LISTENER})\b|[A-Z])")
 _OFFER = re.compile(r"\b(?:(?:can|could|may|shall|should) (?:i|we)|let me)\b", re.IGNORECASE)
 _CONDITION = re.compile(r"\b(?:if|unless|as long as)\b([^,.;]*)", re.IGNORECASE)
 
@@ -66,6 +68,8 @@ def keeps_paraphrase_rules(draft: Draft, remark: Brief) -> bool:
         and "Speaker " not in text
         and not unsupported_facts(text, remark)
         and _keeps_mood(draft.text, remark.source[-1])
+        and _keeps_persons(draft.text, remark.source[-1])
+        and not _ASKS_NOTHING.search(draft.text)
         and _keeps_currencies(text, remark.source[-1].text)
     )
 
@@ -79,6 +83,13 @@ def _keeps_mood(text: str, sentence: Sentence) -> bool:
         and not (_OFFER.search(sentence.text) and f"asks {LISTENER} to " in text)
         and all(2 * len(words & content_words(text)) >= len(words) for words in conditions)
     )
+
+
+def _keeps_persons(text: str, sentence: Sentence) -> bool:
+    """The speaker's "me" does not become the listener."""
+    said = {token.partition("'")[0] for token in tokens(sentence.text)}
+    unaddressed = said & {"me", "us"} and said.isdisjoint({"you", "your", "yours", "u", "ur"})
+    return not (unaddressed and re.search(rf"(?<!asks )(?<!tells )(?<!wants )(?<!whether ){LISTENER}", text))
 
 
 def _keeps_currencies(text: str, said: str) -> bool:

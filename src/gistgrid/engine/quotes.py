@@ -41,6 +41,12 @@ _CORRECTION = re.compile(
     r"不对|[说看记算写打搞弄]错|更正|口误|应该是|改成|不好意思|抱歉|等等|等一下",
     re.IGNORECASE,
 )
+_WITHDRAWAL = re.compile(
+    r"\b(?:waived?|waiving|forget (?:the|it|that)|(?:write|written) (?:\w+ )?off|no charge|(?:won't|not) charge|"
+    r"(?:take|taken|knock|knocked) (?:it|that) off|(?:removed?|drop|dropped|scrap) (?:it|that|the (?:fee|charge)))\b",
+    re.IGNORECASE,
+)
+_NEXT_PART = re.compile(r"[2-9]/[2-9] [a-z]")  # of a message that was cut in mid-sentence to fit a post
 _LIMIT = re.compile(
     r"^(?:but|only|if|not|although|however)\b|\b(?:only if|unless|though|except|instead|as long as)\b", re.IGNORECASE
 )
@@ -104,7 +110,8 @@ def with_antecedents(chosen: Sequence[Sentence], topic: Sequence[Sentence]) -> l
     antecedents = [
         before
         for before, sentence in pairwise(topic)
-        if sentence in chosen and before.turn == sentence.turn and refers_back(sentence)
+        if sentence in chosen
+        and ((before.turn == sentence.turn and refers_back(sentence)) or _NEXT_PART.match(sentence.text))
     ]
     return sorted({*chosen, *antecedents}, key=lambda s: s.position)
 
@@ -154,8 +161,10 @@ def _with_corrections(chosen: Sequence[Sentence], topic: Sequence[Sentence]) -> 
     kept = set(chosen)
     for sentence in chosen:
         if _FIGURE.search(sentence.text):
-            later = (s for s in topic if s.speaker == sentence.speaker and s.position > sentence.position)
-            kept.update(_correction(list(islice(later, 4))))
+            later = list(
+                islice((s for s in topic if s.speaker == sentence.speaker and s.position > sentence.position), 8)
+            )
+            kept.update(_correction(later[:4]), islice((s for s in later if _WITHDRAWAL.search(s.text)), 1))
     return sorted(kept, key=lambda s: s.position)
 
 
@@ -210,8 +219,9 @@ def cue_of(sentence: Sentence, conversation: Sequence[Sentence]) -> Sentence | N
     leans = (answers and size <= _STANDS_ALONE_WORDS) or (_REFERS_BACK.match(text) and size < _FULL_POINT_WORDS)
     needed = leans or size <= (3 if before.is_question else 1)
     needed = (needed and not sentence.is_question) or _rests_on_pronoun(sentence)
-    # A single word, such as a signature, explains nothing unless it asks.
-    return before if needed and len(content_words(before.text)) + before.is_question > 1 else None
+    # A single word, such as a signature, explains nothing unless it asks or has an object.
+    explains = len(content_words(before.text)) + (before.is_question or bool(_PRONOUN.search(before.text))) > 1
+    return before if needed and explains else None
 
 
 def trim(text: str) -> str:
