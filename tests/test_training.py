@@ -241,7 +241,8 @@ def test_a_roles_summary_teaches_its_speakers_cell():
     turns = [{"speaker": "Ana", "text": "The lid broke."}, *({"speaker": who, "text": "Sorry."} for who in "BC")]
     roles, by_role = {"Ana": "customer", "B": "agent", "C": "agent"}, {"customer": "Ana's broke.", "agent": "Sorry."}
     (sample,) = role_samples([LabelledConversation(turns=turns, roles=roles, by_role=by_role)])
-    assert sample == Sample("Summarize what Ana says. Ana: The lid broke. (B: Sorry.) (C: Sorry.)", "Ana's broke.")
+    prompt = "Summarize what Ana says. Ana: The lid broke. (B: Sorry.) (C: Sorry.)"
+    assert sample == Sample(prompt, "Ana's broke.", ("Sorry.", "Sorry."), ("Ana",))
 
 
 def test_train_leaves_another_folder_alone(tmp_path):
