@@ -111,6 +111,8 @@ def test_every_clause_stays_in_order_under_its_own_speaker(speakers):
         ("Can I send the fix?", "offers to send the fix", "asks Speaker B to send the fix"),
         ("If the test clears, I'll ship.", "will ship if the test clears", "will ship, if anything"),
         ("They keep asking me for subs.", "says they keep asking for subs", "says they keep asking Speaker B for subs"),
+        ("You charged me twice.", "says Speaker B charged them twice", "says Speaker B charged Speaker B twice"),
+        ("Will you refund me?", "asks whether Speaker B will refund them", "asks whether Speaker B will be refunded"),
         ("Tomorrow at 9?", "suggests tomorrow at 9", "asks tomorrow at 9"),
         ("I added ₦500.", "has added ₦500", "has added 500"),
     ],

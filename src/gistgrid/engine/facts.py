@@ -29,6 +29,8 @@ _UNMARKED_QUESTION = re.compile(
 )
 # As in "asks tomorrow at 9", which a question with no verb becomes.
 _ASKS_NOTHING = re.compile(rf"\basks (?!(?:wh\w+|how|if|for|about|to|not|that|everyone|the|them|{LISTENER})\b|[A-Z])")
+_LISTENER_SPOKEN_OF = re.compile(rf"(?<!asks )(?<!tells )(?<!wants ){LISTENER}")
+_LISTENER_DONE_TO = re.compile(rf"{LISTENER} (?:\w+ be|has been|was|is being) \w+ed\b")
 _OFFER = re.compile(r"\b(?:(?:can|could|may|shall|should) (?:i|we)|let me)\b", re.IGNORECASE)
 _CONDITION = re.compile(r"\b(?:if|unless|as long as)\b([^,.;]*)", re.IGNORECASE)
 
@@ -86,10 +88,12 @@ def _keeps_mood(text: str, sentence: Sentence) -> bool:
 
 
 def _keeps_persons(text: str, sentence: Sentence) -> bool:
-    """The speaker's "me" does not become the listener."""
-    said = {token.partition("'")[0] for token in tokens(sentence.text)}
-    unaddressed = said & {"me", "us"} and said.isdisjoint({"you", "your", "yours", "u", "ur"})
-    return not (unaddressed and re.search(rf"(?<!asks )(?<!tells )(?<!wants )(?<!whether ){LISTENER}", text))
+    """The speaker's "me" does not become the listener: each mention needs a "you", and none is done to."""
+    said = [token.partition("'")[0] for token in tokens(sentence.text)]
+    if {"me", "us"}.isdisjoint(said):
+        return True
+    yous = sum(word in ("you", "your", "yours", "u", "ur") for word in said)
+    return len(_LISTENER_SPOKEN_OF.findall(text)) <= yous and not _LISTENER_DONE_TO.search(text)
 
 
 def _keeps_currencies(text: str, said: str) -> bool:
