@@ -159,7 +159,7 @@ def test_a_summary_with_no_reported_sentence_is_a_quote():
 @pytest.mark.parametrize(
     ("second", "score", "summary"),
     [
-        ("Old size, mind.", 0.9, "Bo says it costs $40, and says “Old size, mind.”"),
+        ("Old size, mind.", 0.95, "Bo says it costs $40, and says “Old size, mind.”"),
         ("Old size, mind.", 0.5, "Bo says it costs $40."),
         ("Only if sealed.", 0.5, "Bo says it costs $40, and says “Only if sealed.”"),
         ("Actually no, free.", 0.5, "Bo says it costs $40, and says “Actually no, free.”"),

@@ -19,7 +19,7 @@ from gistgrid.engine.writer import Brief, Draft
 from gistgrid.request import Request
 
 # A sentence with no paraphrase is worth a quote only if it scores this share of its speaker's best.
-_WORTH_QUOTING = 0.8
+_WORTH_QUOTING = 0.9
 
 
 class Paraphraser:

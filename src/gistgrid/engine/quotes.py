@@ -75,7 +75,7 @@ class Selection:
 
 
 SELECTIONS = {
-    "en": Selection(focus=1.0),
+    "en": Selection(opening_bonus=0.05, focus=1.0),
     "zh": Selection(
         share_of_best=0.6,
         min_words=0,
