@@ -117,7 +117,7 @@ def main(folder, picture):
     curve = {size: scored(folder / f"plain-{size}.json", items) for size in CURVE}
     print_table({base: scored(folder / f"{Path(base).name}-{CURVE[-1]}.json", items) for base in BASES})
     changed = {name: scored(folder / f"{change}-{COMPARED_AT}.json", items) for change, name in CHANGES.items()}
-    print_table({"As in default-en": curve[COMPARED_AT], **changed})
+    print_table({"Plain": curve[COMPARED_AT], **changed})
     print_table(curve)
     plot(curve, picture)
 
