@@ -11,7 +11,8 @@ import sys
 from pathlib import Path
 
 from gistgrid.datasets.splits import read_conversations
-from gistgrid.engine.facts import keeps_paraphrase_rules, keeps_rules
+from gistgrid.engine.facts import keeps_rules
+from gistgrid.engine.paraphrase_rules import keeps_paraphrase_rules
 from gistgrid.engine.remarks import NOTHING, remark_of
 from gistgrid.request import Request
 from gistgrid.summarizer import load_folder

@@ -5,8 +5,8 @@ from conftest import conversation_of
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gistgrid.engine.facts import keeps_paraphrase_rules
 from gistgrid.engine.narration import called, narrate
+from gistgrid.engine.paraphrase_rules import keeps_paraphrase_rules
 from gistgrid.engine.paraphrase_signs import paraphrase_signs
 from gistgrid.engine.paraphrasing import _summary
 from gistgrid.engine.recasting import recast
@@ -106,6 +106,12 @@ def test_every_clause_stays_in_order_under_its_own_speaker(speakers):
     ("said", "right", "wrong"),
     [
         ("Are you getting an error?", "asks whether Speaker B is getting one", "says Speaker B is getting an error"),
+        ("What are you proudest of?", "asks what Speaker B is proudest of", "asks what they are proudest of"),
+        ("Better check with my wife.", "will check with their wife", "advises checking with their wife"),
+        ("Apparently it was delivered.", "says it was apparently delivered", "says it was delivered"),
+        ("The app says I cancelled.", "says the app says they cancelled", "has cancelled"),
+        ("No refund again, brilliant.", "complains of no refund again", "agrees to no refund again"),
+        ("The case is , um , the case is red .", "says the case is red", "says the case is the case is red"),
         ("We can charge it there?", "asks whether they can charge it there", "can charge it there"),
         ("Well have we confirmed the screen", "asks whether they have confirmed the screen", "confirms the screen"),
         ("Can I send the fix?", "offers to send the fix", "asks Speaker B to send the fix"),
@@ -201,3 +207,10 @@ def test_a_lesser_sentence_stays_if_the_next_speaker_replies_to_it():
 def test_a_plain_statement_is_reported_by_rule_unless_a_pronoun_could_be_misread(said, reported):
     assert recast(said, has_listener=True) == reported
     assert recast(said, has_listener=False) == (None if reported and "Speaker B" in reported else reported)
+
+
+@pytest.mark.parametrize("said", ["We could move the buttons and", "So the price is , uh .", "It needs a {gap} ."])
+def test_a_sentence_that_breaks_off_is_not_paraphrased(said):
+    remark = last_remark("Ana: Hello.", f"Bo: {said}")
+    assert not keeps_paraphrase_rules(draft("says so"), remark)
+    assert keeps_paraphrase_rules(draft("says so"), last_remark("Ana: Hello.", f"Bo: {said.rstrip(' .')} more."))

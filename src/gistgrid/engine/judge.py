@@ -15,7 +15,7 @@ _TOPIC_CHARACTERS = 300
 
 
 def yes_or_no(topic: str, located: Sequence[Sentence], scores: Scores) -> str:
-    """In the form that FLAN-T5 was taught, so it needs no training of ours."""
+    """In the form that FLAN-T5 was taught, so it needs little training of ours."""
     excerpt = " ".join(s.text for s in best_within(located, scores, _EXCERPT_WORDS))
     return f'{excerpt}\n\nDoes this conversation discuss "{topic[:_TOPIC_CHARACTERS]}"? OPTIONS: - yes - no'
 

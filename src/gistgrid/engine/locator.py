@@ -26,6 +26,7 @@ _THRESHOLD_DECAY = 0.35  # the more windows, the further a topic runs on past it
 _SPEAKER_WEIGHT = 3.5
 _RARE_WORD_WEIGHT = 2.0
 _EARSHOT_WORDS = 50  # content words, over which a mention fades to about a third
+_FADING = np.exp(-np.abs(np.arange(-10 * _EARSHOT_WORDS, 10 * _EARSHOT_WORDS + 1)) / _EARSHOT_WORDS)
 _FRAMING = content_words("discuss discussion summarize think thought say said group team talk meeting conclusion")
 
 
@@ -96,9 +97,10 @@ def locate(
             chances[group] += _GROUP_SHARE * (chances[group].mean() - chances[group])
         # In one meeting every stretch is on much the same subject, and a topic's rare words tell them apart.
         embedded = [e for window in windows for e in window.embedded[window.inner]]
-        hints = _RARE_WORD_WEIGHT * _rare_words_near(topic, embedded) + _SPEAKER_WEIGHT * _share_near(
-            asked_of, embedded
-        )
+        places = np.cumsum([e.size + 1 for e in embedded])
+        hints = _RARE_WORD_WEIGHT * _rare_words_near(topic, embedded, places)
+        if asked_of:
+            hints += _SPEAKER_WEIGHT * _share_near(asked_of, places)
         leaning = chances * np.exp(hints)
         chances = leaning * chances.max() / (leaning.max() + 1e-9)
         threshold *= min(_THRESHOLD_SHARE_IF_LONG, len(windows) ** -_THRESHOLD_DECAY)
@@ -106,25 +108,23 @@ def locate(
     return Location(float(net.sigmoid(max(occurs))), kept.tolist(), (chances[kept] / (chances.max() + 1e-9)).tolist())
 
 
-def _share_near(passages: Sequence[int], embedded: Sequence[Embedded]) -> Floats:
+def _share_near(passages: Sequence[int], places: NDArray[Any]) -> Floats:
     """For each passage, from 0 to 1: how much of what is said nearby is in `passages`."""
-    sizes = np.array([e.size + 1 for e in embedded])
-    return _heard(sizes * np.isin(range(len(sizes)), passages), embedded) / _heard(sizes, embedded)
+    sizes = np.diff(places, prepend=0)
+    return _heard(sizes * np.isin(range(len(sizes)), passages), places) / _heard(sizes, places)
 
 
-def _heard(amounts: NDArray[Any], embedded: Sequence[Embedded]) -> Floats:
-    """For each passage, the sum of all passages' amounts, each faded by its distance."""
-    places, reach = np.cumsum([e.size + 1 for e in embedded]), 10 * _EARSHOT_WORDS
-    fading = np.exp(-np.abs(np.arange(-reach, reach + 1)) / _EARSHOT_WORDS)
-    return np.asarray(np.convolve(np.bincount(places, amounts), fading)[places + reach], np.float32)
+def _heard(amounts: NDArray[Any], places: NDArray[Any]) -> Floats:
+    """For each passage, the sum of all passages' amounts, each faded by its distance. `places` are in words."""
+    return np.asarray(np.convolve(np.bincount(places, amounts), _FADING)[places + len(_FADING) // 2], np.float32)
 
 
-def _rare_words_near(topic: Embedded, embedded: Sequence[Embedded]) -> Floats:
+def _rare_words_near(topic: Embedded, embedded: Sequence[Embedded], places: NDArray[Any]) -> Floats:
     """For each passage, from 0 to 1: how much of the topic's wording is said nearby, a rare word counting more."""
     found, total = np.zeros(len(embedded), np.float32), 2.0  # so that a common word alone says little
     for word in sorted(topic.words - _FRAMING):
         if any(mentions := [word in e.words for e in embedded]):
-            near = 1 - np.exp(-_heard(np.array(mentions), embedded))
+            near = 1 - np.exp(-_heard(np.array(mentions), places))
             rarity = -np.log(np.mean(near))
             found, total = found + rarity * near, total + rarity
     return found / total

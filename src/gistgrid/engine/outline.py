@@ -46,8 +46,11 @@ class Part:
 class Topic:
     row: Part
     cells: dict[str, Part]
-    scores: prompts.Scores
     said: Said
+
+    @property
+    def scores(self) -> prompts.Scores:
+        return self.row.scores
 
     @property
     def parts(self) -> list[Part]:
@@ -161,11 +164,14 @@ class Outliner:
         }
         unasked = (s.position for s in sentences if asked_turns and s.turn not in asked_turns)
         in_row = scores | {position: _UNASKED_SHARE * scores[position] for position in unasked}
+        # Where the writer cannot read everything, what names the asked subject comes first.
+        subject = content_words(label)
+        to_read = {s.position: in_row[s.position] * (1 + len(subject & content_words(s.text))) for s in sentences}
         row = Part(
-            Brief(tuple(prompts.row_source(sentences, in_row, self.budget)), topic=label),
+            Brief(tuple(prompts.row_source(sentences, to_read, self.budget)), topic=label),
             key_exchange(sentences, in_row, [s for cell in cells.values() for s in cell.key], self.selection),
             sorted({s.turn for s in sentences}),
             scores,
-            tuple(Brief(tuple(source), topic=label) for source in prompts.row_stages(sentences, in_row, self.budget)),
+            tuple(Brief(tuple(source), topic=label) for source in prompts.row_stages(sentences, to_read, self.budget)),
         )
-        return Topic(row, cells, scores, Said.of(passages, embedded))
+        return Topic(row, cells, Said.of(passages, embedded))

@@ -5,16 +5,13 @@ from itertools import pairwise
 import numpy as np
 
 from gistgrid.engine.remarks import LISTENER, Remark
-from gistgrid.engine.words import content_sequence, content_words, tokens
+from gistgrid.engine.words import SELF, THEY, YOU, content_sequence, content_words, tokens
 from gistgrid.engine.writer import Draft
 
 _REPORTING = content_words("says asks wants thinks needs offers suggests advises tells complains apologises")
 _STANCES = content_words("accepts agrees declines confirms corrects denies refuses")
 _NEGATIONS = content_words("not no never nothing nobody none cannot neither without dont cant wont didnt doesnt isnt")
 _CONDITIONS = frozenset({"if", "unless", "until", "might", "may", "maybe", "probably", "provided"})
-_SELF = frozenset({"i", "im", "ive", "ill", "id", "me", "my", "mine", "we", "us", "our", "ours"})
-_YOU = frozenset({"you", "youre", "youll", "your", "yours", "u", "ur"})
-_THEY = frozenset({"they", "them", "their", "theirs"})
 _THIRD = frozenset({"he", "she", "him", "his", "her"})
 _CLAUSE_WORDS = frozenset("i you we they it he she that there is are was were has have will can do does".split())
 
@@ -43,12 +40,12 @@ def paraphrase_signs(draft: Draft, remark: Remark) -> dict[str, float]:
         "condition_lost": bool(_CONDITIONS & spoken) and _CONDITIONS.isdisjoint(written),
         "figure_lost": any(word[0].isdigit() and word not in wrote for word in said),
         "question_changed": sentence.is_question != asks,
-        "listener_added": names_listener and _YOU.isdisjoint(spoken),
-        "listener_lost": not names_listener and bool(_YOU & spoken),
-        "they_unclear": bool(_THEY & written) and bool(_SELF & spoken) == bool(_THEY & spoken),
+        "listener_added": names_listener and YOU.isdisjoint(spoken),
+        "listener_lost": not names_listener and bool(YOU & spoken),
+        "they_unclear": bool(THEY & written) and bool(SELF & spoken) == bool(THEY & spoken),
         "third_person_changed": _THIRD & spoken != _THIRD & written,
-        "person_kept": bool((_SELF - {"id", "ill", "us"} | _YOU) & written),
-        "own_act": not text.startswith(("says", "asks", "thinks")) and _SELF.isdisjoint(spoken),
+        "person_kept": bool((SELF - {"id", "ill", "us"} | YOU) & written),
+        "own_act": not text.startswith(("says", "asks", "thinks")) and SELF.isdisjoint(spoken),
         "unpunctuated": sentence.text[-1].isalnum(),
         "leans_on_context": bool(borrowed),
         "fragment": _CLAUSE_WORDS.isdisjoint(spoken),

@@ -6,9 +6,9 @@ from functools import cached_property
 
 from gistgrid.engine.compose import Wording, found_to_show
 from gistgrid.engine.drafting import Writes, label_of
-from gistgrid.engine.facts import keeps_paraphrase_rules
 from gistgrid.engine.narration import called, narrate
 from gistgrid.engine.outline import Outline
+from gistgrid.engine.paraphrase_rules import keeps_paraphrase_rules
 from gistgrid.engine.prompts import HALF, Scores, row_source
 from gistgrid.engine.quotes import cue_of, quote, refers_back, trim, with_what_they_need
 from gistgrid.engine.recasting import recast

@@ -19,6 +19,9 @@ FUNCTION_WORDS = frozenset(
     us very was we well were what when where whether which while who whom why will with would yeah yes you
     your yours""".split()
 )
+SELF = frozenset({"i", "im", "ive", "ill", "id", "me", "my", "mine", "we", "us", "our", "ours"})
+THEY = frozenset({"they", "them", "their", "theirs"})
+YOU = frozenset({"you", "youre", "youll", "your", "yours", "u", "ur"})
 
 
 def tokens(text: str) -> list[str]:

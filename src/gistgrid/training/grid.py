@@ -26,7 +26,7 @@ from gistgrid.training.cues import score_cues, train_cues
 from gistgrid.training.encoder import train_encoder
 from gistgrid.training.examples import embed_examples
 from gistgrid.training.job import Job, Trained
-from gistgrid.training.judge import MIN_ABSENT_TOPICS, train_judge
+from gistgrid.training.judge import MIN_ABSENT_TOPICS, judge_samples, train_judge
 from gistgrid.training.layers import TrainableLayers
 from gistgrid.training.locator import train_locator, tune_locator
 from gistgrid.training.parts import Parts
@@ -141,6 +141,7 @@ def _writing_stages(
 
     if recipe.paraphraser and parts.config.paraphrases:
         if samples := paraphrase_samples(job.data.paraphrases, seen):
+            samples += judge_samples(parts.outliner(), seen)
             held_out = samples[_HELD_OUT_EVERY::_HELD_OUT_EVERY]
             del samples[_HELD_OUT_EVERY::_HELD_OUT_EVERY]
             train(layout.PARAPHRASER, recipe.paraphraser, samples, held_out)

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from transformers import T5ForConditionalGeneration
 
 from gistgrid.systems.pretrained import load, padded
-from gistgrid.systems.topic.losses import attention_loss, mean_likelihood_loss
+from gistgrid.systems.topic.losses import attention_loss
 from gistgrid.systems.topic.network import IGNORED, Scored
 from gistgrid.training.adapters import add_adapters, speed_up
 from gistgrid.training.loop import Spent, Task, fit, shuffled_batches
@@ -25,6 +25,7 @@ class _Encoded(NamedTuple):
     prompt: list[int]
     target: list[int]
     in_context: list[int]
+    weight: float
 
 
 def train_writer(
@@ -41,7 +42,8 @@ def train_writer(
 
     def encode(sample: Sample) -> _Encoded:
         prompt = tokenizer.encode(sample.prompt)
-        return _Encoded(prompt.ids, tokenizer.encode(sample.target).ids, sample.in_context(prompt.offsets))
+        target = tokenizer.encode(sample.target)
+        return _Encoded(prompt.ids, target.ids, sample.in_context(prompt.offsets), sample.weight)
 
     encoded = list(map(encode, with_swaps(samples, stage.swapped_share, torch.initial_seed())))
     validation = list(map(encode, held_out[:: 1 + len(held_out) // _VALIDATION_SAMPLES]))
@@ -52,8 +54,12 @@ def train_writer(
 
     def loss_of(batch: Sequence[_Encoded]) -> Tensor:
         scored = score(model, [s.prompt for s in batch], [s.target for s in batch])
+        weights = scored.losses.new_tensor([s.weight for s in batch])
+        likelihood = scored.losses.sum(dim=1).mul(weights).sum() / scored.steps.sum(dim=1).mul(weights).sum()
+        if not stage.attention_weight:
+            return likelihood
         context = padded([s.in_context for s in batch], 0, model.device)
-        return mean_likelihood_loss(scored) + stage.attention_weight * attention_loss(scored, context)
+        return likelihood + stage.attention_weight * attention_loss(scored, context)
 
     batches = shuffled_batches(encoded, stage.batch_size, torch.initial_seed(), lambda sample: len(sample.prompt))
     # Dropout stays off: a sample is seen about once.

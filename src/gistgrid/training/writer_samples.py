@@ -25,6 +25,7 @@ class Sample:
     target: str
     context: tuple[str, ...] = ()  # the prompt's sentences that a cell's speaker did not say
     names: tuple[str, ...] = ()  # in its speakers' labels
+    weight: float = 1.0  # of each of the target's tokens
 
     def in_context(self, offsets: Iterable[tuple[int, int]]) -> list[int]:
         """For each of the prompt's tokens, 1 if it is context."""
@@ -40,7 +41,7 @@ class Sample:
             new[number] = str(rng.randrange(10 ** (len(number) - 1), 10 ** len(number)))
         texts = self.prompt, self.target, *self.context
         prompt, target, *context = (re.sub(r"\w+", lambda word: new.get(word[0], word[0]), text) for text in texts)
-        return Sample(prompt, target, tuple(context))
+        return Sample(prompt, target, tuple(context), weight=self.weight)
 
     @property
     def support(self) -> float:

@@ -1,0 +1,91 @@
+"""The rules that one sentence's paraphrase must keep, whatever the trained checker thinks of it."""
+
+import re
+from unicodedata import category
+
+from gistgrid.engine.facts import unsupported_facts
+from gistgrid.engine.remarks import LISTENER, NOTHING, Remark
+from gistgrid.engine.sentences import Sentence
+from gistgrid.engine.words import SELF, THEY, YOU, content_words, tokens
+from gistgrid.engine.writer import Brief, Draft
+
+_REPORTS_A_QUESTION = re.compile(
+    r"\b(?:ask|offer|want|need|suggest|propos|invit|request|check|wonder|question|doubt|object|complain)"
+)
+_UNMARKED_QUESTION = re.compile(
+    r"(?:(?:well|so|and|but|um|uh|okay)\W+)*"
+    r"(?:(?:have|do) (?:i|we|you|they)|"
+    r"(?:has|does|did|is|are|can|could|will|would|should) (?:i|we|you|they|it|he|she))\b",
+    re.IGNORECASE,
+)
+# As in "asks tomorrow at 9", which a question with no verb becomes.
+_ASKS_NOTHING = re.compile(rf"\basks (?!(?:wh\w+|how|if|for|about|to|not|that|everyone|the|them|{LISTENER})\b|[A-Z])")
+_LISTENER_SPOKEN_OF = re.compile(rf"(?<!asks )(?<!tells )(?<!wants ){LISTENER}")
+_LISTENER_DONE_TO = re.compile(rf"{LISTENER} (?:\w+ be|has been|was|is being) \w+ed\b")
+_OFFER = re.compile(r"\b(?:(?:can|could|may|shall|should) (?:i|we)|let me)\b", re.IGNORECASE)
+_CONDITION = re.compile(r"\b(?:if|unless|as long as)\b([^,.;]*)", re.IGNORECASE)
+_HEARSAY = re.compile(r"\b(?:apparently|supposedly|allegedly|reckons|claims|claimed|told|said|says)\b", re.IGNORECASE)
+_PASSED_ON = re.compile(r" (?:apparently|supposed|alleged|reckon|claim|told|tell|said|say|think)")
+_PRAISE = re.compile(
+    r"\b(?:brilliant|lovely|wonderful|fantastic|so nice|love (?:how|it when)|thanks (?:for nothing|a lot|a bunch))\b",
+    re.IGNORECASE,
+)
+_APPROVES = re.compile(r"\b(?:brilliant|lovely|wonderful|fantastic|nice|loves?|thanks?|agrees|accepts)\b")
+_BROKEN_OFF = re.compile(r"(?:\b(?:the|a|and|but|because|cause|uh|um|which|if)|,) ?[.—-]?$|\{gap\} ?\.?$")
+_UNTIDY = re.compile(r"\b(\w+(?: \w+){1,3}),? \1\b|\bu[hm]\b")
+
+
+def keeps_paraphrase_rules(draft: Draft, remark: Brief) -> bool:
+    """It is a predicate with the sentence's mood, and names a listener only where there is one."""
+    has_listener = isinstance(remark, Remark) and remark.listener is not None
+    text = draft.text.replace(LISTENER, "") if has_listener else draft.text
+    return draft.text == NOTHING or (
+        draft.finished
+        and text[:1].islower()
+        and "Speaker " not in text
+        and not unsupported_facts(text, remark)
+        and _keeps_mood(draft.text, remark.source[-1])
+        and _keeps_persons(draft.text, remark.source[-1])
+        and _keeps_stance(text, remark.source[-1].text)
+        and not (_BROKEN_OFF.search(remark.source[-1].text) or _UNTIDY.search(text))
+        and not _ASKS_NOTHING.search(draft.text)
+        and _keeps_currencies(text, remark.source[-1].text)
+    )
+
+
+def _keeps_mood(text: str, sentence: Sentence) -> bool:
+    """A question does not become a claim, an offer a request, or a conditional promise a plain one."""
+    conditions = map(content_words, _CONDITION.findall(sentence.text))
+    asks = sentence.is_question or _UNMARKED_QUESTION.match(sentence.text)
+    return (
+        (not asks or bool(_REPORTS_A_QUESTION.search(text)))
+        and not (_OFFER.search(sentence.text) and f"asks {LISTENER} to " in text)
+        and all(2 * len(words & content_words(text)) >= len(words) for words in conditions)
+    )
+
+
+def _keeps_stance(text: str, said: str) -> bool:
+    """A claim that is only passed on does not become the speaker's own. Praise may be sarcasm, so it is quoted."""
+    return not (_HEARSAY.search(said) and not _PASSED_ON.search(text)) and not (
+        _PRAISE.search(said) and _APPROVES.search(text)
+    )
+
+
+def _keeps_persons(text: str, sentence: Sentence) -> bool:
+    """The speaker and the listener do not change places."""
+    said = [token.partition("'")[0] for token in tokens(sentence.text)]
+    if YOU.intersection(said) and (SELF | THEY).isdisjoint(said):
+        return LISTENER in text or THEY.isdisjoint(tokens(text))
+    if text.startswith("advises") and YOU.isdisjoint(said) and SELF.intersection(said):
+        return False
+    if {"me", "us"}.isdisjoint(said):
+        return True
+    # Each mention of the listener then needs a "you", and none is done to.
+    yous = sum(word in YOU for word in said)
+    return len(_LISTENER_SPOKEN_OF.findall(text)) <= yous and not _LISTENER_DONE_TO.search(text)
+
+
+def _keeps_currencies(text: str, said: str) -> bool:
+    """The writer's vocabulary lacks most of their signs."""
+    amounts = ((sign, figure) for sign, figure in re.findall(r"(\W)(\d+)", said) if category(sign) == "Sc")
+    return all(sign in text or figure not in text for sign, figure in amounts)
