@@ -1,6 +1,7 @@
 """Training on a tiny writer, and the exports against their torch originals."""
 
 import json
+import random
 import re
 import shutil
 from dataclasses import replace
@@ -31,13 +32,13 @@ from gistgrid.training.checker import lowest_safe_threshold  # noqa: E402
 from gistgrid.training.context import train_context  # noqa: E402
 from gistgrid.training.encoder import train_encoder  # noqa: E402
 from gistgrid.training.examples import embed_examples  # noqa: E402
-from gistgrid.training.judge import train_judge  # noqa: E402
+from gistgrid.training.judge import judge_samples, train_judge  # noqa: E402
 from gistgrid.training.layers import TrainableLayers  # noqa: E402
 from gistgrid.training.pipeline import train_model  # noqa: E402
 from gistgrid.training.recipe import read_recipe  # noqa: E402
 from gistgrid.training.selector import overlap  # noqa: E402
 from gistgrid.training.writer import score, train_writer  # noqa: E402
-from gistgrid.training.writer_samples import Sample, role_samples, with_swaps  # noqa: E402
+from gistgrid.training.writer_samples import Sample, role_samples, with_stray_turns, with_swaps  # noqa: E402
 from gistgrid.weights.cache import converted  # noqa: E402
 from gistgrid.weights.checkpoint import read_tensors, read_tokenizer, write_tensors  # noqa: E402
 from gistgrid.weights.config import Base, read_config  # noqa: E402
@@ -85,6 +86,20 @@ def test_the_writer_overfits_and_its_export_writes_the_same(tiny_base, tmp_path,
         assert result.hypotheses[0] == tokenizer.encode(sample.target).tokens[:-1]
 
 
+@pytest.mark.parametrize("heavier", ["yes", "no"])
+def test_of_two_answers_the_writer_learns_the_heavier(tiny_base, tmp_path, heavier):
+    samples = [Sample("Is it?", answer, weight=8 if answer == heavier else 1) for answer in ("yes", "no")]
+    settings = {"steps": 30, "learning_rate": 0.01, "batch_size": 2, "frozen_encoder_layers": 1, "attention_weight": 0}
+    torch.manual_seed(0)
+    model, _ = train_writer(
+        samples, [], DEFAULT.writer.model_copy(update=settings), tiny_base, {}, tmp_path / "w", "cpu"
+    )
+    prompt, *targets = (read_tokenizer(tiny_base).encode(text).ids for text in ("Is it?", "yes", "no"))
+    with torch.no_grad(), torch.autocast("cpu", enabled=model.lm_head.weight.dtype != torch.float32):
+        yes, no = score(model, [prompt, prompt], targets).losses[:, 0].tolist()
+    assert (no - yes if heavier == "yes" else yes - no) > 1
+
+
 def test_the_attention_loss_draws_the_writer_away_from_context(tiny_base, tmp_path):
     sample = Sample(
         "Ana: the lid broke (Bo: I will pay for a new one)", "Ana reports a lid", ("I will pay for a new one",)
@@ -118,6 +133,17 @@ def test_a_swap_changes_names_and_numbers_alike_in_prompt_and_target():
     assert with_swaps([spelt_out], 1, 0) == [spelt_out]
 
 
+def test_stray_turns_adjoin_a_topic_and_take_none_away():
+    turns = [{"speaker": "Ana", "text": "Hello."}] * 12
+    data = LabelledConversation(turns=turns, topics=[{"label": "lid", "turns": [0, 1, 6]}])
+    assert with_stray_turns(data, 0, random.Random(0)) == data
+    drawn = [with_stray_turns(data, 0.5, random.Random(seed)).topics[0].turns for seed in range(30)]
+    for own in drawn:
+        assert {0, 1, 6} <= set(own) <= set(range(12))
+        assert all(turn - 1 in own or turn + 1 in own for turn in set(own) - {6})
+    assert 4 < np.mean([len(own) for own in drawn]) < 7
+
+
 def test_the_context_encoder_learns_where_topics_shift_and_its_export_agrees(tiny_base, tmp_path, monkeypatch):
     said = ["The lid broke.", "I will send one.", "What do I owe?", "It is ten.", "Goodbye."]
     topics = [{"label": "lid", "turns": [0, 1]}, {"label": "bill", "turns": [2, 3]}]
@@ -142,6 +168,16 @@ def test_the_judge_learns_to_overrule_the_locator():
 
     weights, _, scores = train_judge(outliner, knowing, conversations, 0.5)
     assert weights["judged.weight"][1] > 0.3 and scores == {"present_kept": 100, "absent_rejected": 100}
+
+
+def test_the_judge_is_taught_no_for_absent_topics_and_yes_for_present_ones():
+    conversation = read_conversations(CONVERSATIONS)[0]
+    outliner = load_model("default-en", "cpu").outliner
+    samples = judge_samples(outliner, [conversation])
+    assert [sample.target for sample in samples] == ["yes", "yes", "no", "no"]
+    for sample in samples:
+        assert any(f'"{label}"?' in sample.prompt for label in conversation.absent_topics) == (sample.target == "no")
+    assert judge_samples(outliner, [conversation.model_copy(update={"absent_topics": []})]) == []
 
 
 def test_the_exported_encoder_matches_torch(embedder):

@@ -34,7 +34,7 @@ from gistgrid.training.recipe import AdapterStage, GridRecipe
 from gistgrid.training.rejoining import train_rejoining
 from gistgrid.training.selector import train_selector
 from gistgrid.training.writer import train_writer
-from gistgrid.training.writer_samples import Sample, paraphrase_samples, role_samples, summary_samples
+from gistgrid.training.writer_samples import Sample, paraphrase_samples, role_samples, summary_samples, with_stray_turns
 from gistgrid.weights import config as layout
 from gistgrid.weights.checkpoint import Floats, read_tensors, write_tensors
 from gistgrid.weights.hub import fetch_base
@@ -149,7 +149,9 @@ def _writing_stages(
             parts.keep(layout.PARAPHRASER, same_base and bool(known and known.paraphrases), "paraphrases")
     if recipe.writer:
         share, max_cells = recipe.writer.supported_share, recipe.writer.max_cells
-        samples, held_out = (summary_samples(own, share, max_cells) for own in (seen, validation))
+        rng = random.Random(recipe.seed)
+        strayed = [with_stray_turns(c, recipe.writer.stray_chance, rng) for c in seen]
+        samples, held_out = (summary_samples(own, share, max_cells) for own in (strayed, validation))
         samples += role_samples([c for c in job.data.training if not c.topics])[:max_cells]
         if samples:
             train(layout.WRITER, recipe.writer, samples, held_out)

@@ -94,6 +94,8 @@ class WriterStage(AdapterStage, frozen=True):
     base: Base
     # Summaries that stray furthest from their turns' words teach the writer to invent, and are left out.
     supported_share: float = Field(gt=0, le=1)
+    # The chance that a topic takes in the next turn past each of its edges, as it does when it is located.
+    stray_chance: float = Field(0.0, ge=0, lt=1)
     length_penalty: float = Field(1.0, ge=1, le=3)  # when it writes; raise it if its summaries stop short
     max_cells: PositiveInt | None = None  # of each kind, topics' and roles', which leaves a short run to the rows
 

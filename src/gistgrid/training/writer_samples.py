@@ -4,6 +4,7 @@ import random
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 from gistgrid.datasets.labelled import LabelledConversation, LabelledTopic, Paraphrase
 from gistgrid.engine import prompts
@@ -66,6 +67,20 @@ def summary_samples(
     ranked = (_best_supported_first([s for s in kind if not s.guesses_gender]) for kind in (rows, cells))
     rows, cells = (kind[: max(round(supported_share * len(kind)), 1)] for kind in ranked)
     return rows + cells[:max_cells]
+
+
+def with_stray_turns(conversation: LabelledConversation, chance: float, rng: random.Random) -> LabelledConversation:
+    """Its topics with turns that their summaries leave out, so that the writer learns to pass over them."""
+
+    def widened(turns: Sequence[int]) -> list[int]:
+        kept = set(turns)
+        for turn, step in product(turns, (-1, 1)):
+            while 0 <= (turn := turn + step) < len(conversation.turns) and turn not in turns and rng.random() < chance:
+                kept.add(turn)
+        return sorted(kept)
+
+    topics = [topic.model_copy(update={"turns": widened(topic.turns)}) for topic in conversation.topics]
+    return conversation.model_copy(update={"topics": topics})
 
 
 def role_samples(conversations: Sequence[LabelledConversation]) -> list[Sample]:
