@@ -9,6 +9,7 @@ from gistgrid.engine.narration import called, narrate
 from gistgrid.engine.paraphrase_rules import keeps_paraphrase_rules
 from gistgrid.engine.paraphrase_signs import paraphrase_signs
 from gistgrid.engine.paraphrasing import _summary
+from gistgrid.engine.quotes import key_sentences
 from gistgrid.engine.recasting import recast
 from gistgrid.engine.remarks import remark_of
 from gistgrid.engine.sentences import sentences_of, split_passages
@@ -107,6 +108,18 @@ def test_every_clause_stays_in_order_under_its_own_speaker(speakers):
     [
         ("Are you getting an error?", "asks whether Speaker B is getting one", "says Speaker B is getting an error"),
         ("What are you proudest of?", "asks what Speaker B is proudest of", "asks what they are proudest of"),
+        ("Post a SIM to your home?", "offers to post a SIM", "asks Speaker B to post a SIM"),
+        ("Could Oliver help?", "asks whether Oliver could help", "asks Oliver to help"),
+        ("If so I need a day.", "needs a day if so", "needs a day"),
+        ("paid extra for early access", "paid extra for early access", "says they were paid extra for early access"),
+        ("can pay a fee?", "asks whether they can pay a fee", "asks whether Speaker B can pay a fee"),
+        ("p put them in pockets .", "advises putting them in pockets", "says p put them in pockets"),
+        ("You've turned down the claim.", "says Speaker B has turned down the claim", "has turned down the claim"),
+        ("Kindly give a number we can reach.", "asks for a number", "can reach a number"),
+        ("Say a lady comes in.", "supposes that a lady comes in", "says a lady comes in"),
+        ("Your score is in.", "says Speaker B's score is in", "says their score is in"),
+        ("May I call you?", "offers to call Speaker B", "asks whether Speaker B may call"),
+        ("Whose is the mug?", "asks whose the mug is", "asks who the mug is"),
         ("Better check with my wife.", "will check with their wife", "advises checking with their wife"),
         ("Apparently it was delivered.", "says it was apparently delivered", "says it was delivered"),
         ("The app says I cancelled.", "says the app says they cancelled", "has cancelled"),
@@ -156,6 +169,51 @@ def test_a_sentence_that_fails_or_dangles_is_quoted_in_its_place(first, second, 
     assert summary_of(remarks, (first, second), said) == summary
 
 
+@pytest.mark.parametrize(
+    ("said", "text", "score", "ending"),
+    [
+        ("I cannot approve it without my director today.", "cannot approve it without their director", 0.5, "."),
+        ("Three to five business days from Monday.", "says it is three to five business days", 0.5, "."),
+        ("The plain blue paper ones still are.", "says the plain blue paper ones still are", 0.5, "."),
+        ("They were all on the kitchen ceiling.", "says they were all on the kitchen ceiling", 0.5, "."),
+        ("Our director signs the cheques.", "says their director signs the cheques", 0.5, ", and {text}."),
+        (
+            "Our refund is late, so it misses the June payroll.",
+            "says the refund is late, so it misses payroll",
+            0.5,
+            ", and {text}.",
+        ),
+        (
+            "I cannot approve it without my finance director today.",
+            "cannot approve it without their finance director",
+            1,
+            ", and says “[We want our money back.] {said}”",
+        ),
+    ],
+)
+def test_after_a_gap_a_pronoun_is_not_left_to_point_at_the_wrong_sentence(said, text, score, ending):
+    lines = "Bo: I will run the test.", "Ana: We want our money back.", f"Bo: {said}"
+    sentences = sentences_of(split_passages(conversation_of(*lines).turns))
+    remarks = [remark_of(sentence, sentences) for sentence in sentences[::2]]
+    summary = summary_of(remarks, ("will run the test", text), sentences, (1, 1, score))
+    assert summary == "Bo will run the test" + ending.format(text=text, said=said)
+
+
+@pytest.mark.parametrize(
+    ("said", "best"),
+    [("Everything is blue except the power button. And the mute.", 0), ("No pole. Not in a kitchen at that price.", 1)],
+)
+def test_a_key_sentence_brings_the_fragment_that_completes_it(said, best):
+    sentences = sentences_of(split_passages(conversation_of(f"Bo: {said}").turns))
+    assert key_sentences(sentences, {best: 1, 1 - best: 0}, "Bo") == sentences
+
+
+def test_a_figure_that_its_speaker_concedes_is_corrected():
+    lines = "Bo: There are 6 old computers to replace.", "Ana: It's 5.", "Bo: You're right, 5."
+    sentences = sentences_of(split_passages(conversation_of(*lines).turns))
+    assert key_sentences(sentences, {0: 1, 1: 0, 2: 0}, "Bo") == sentences[::2]
+
+
 def test_a_summary_with_no_reported_sentence_is_a_quote():
     said = sentences_of(split_passages(conversation_of("Bo: Lukewarm on 3. Old size.").turns))
     remarks = [remark_of(sentence, said) for sentence in said]
@@ -192,6 +250,7 @@ def test_a_lesser_sentence_stays_if_the_next_speaker_replies_to_it():
         ("I’m late, and I was ill.", "says they are late, and they were ill"),
         ("Your router is old, so you need a new one.", "says Speaker B's router is old, so Speaker B needs a new one"),
         ("It opens at 9 am on help.me/us.", "says it opens at 9 am on help.me/us"),
+        ("And the fee is $4.", "says the fee is $4"),
         ("I told them that I would pay.", None),
         ("He said I was next.", None),
         ("It ships from the US.", None),
@@ -209,7 +268,9 @@ def test_a_plain_statement_is_reported_by_rule_unless_a_pronoun_could_be_misread
     assert recast(said, has_listener=False) == (None if reported and "Speaker B" in reported else reported)
 
 
-@pytest.mark.parametrize("said", ["We could move the buttons and", "So the price is , uh .", "It needs a {gap} ."])
+@pytest.mark.parametrize(
+    "said", ["We could move the buttons and", "So the price is , uh .", "It needs a {gap} .", "We limit 1/3"]
+)
 def test_a_sentence_that_breaks_off_is_not_paraphrased(said):
     remark = last_remark("Ana: Hello.", f"Bo: {said}")
     assert not keeps_paraphrase_rules(draft("says so"), remark)

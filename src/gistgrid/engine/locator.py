@@ -21,6 +21,7 @@ WINDOW_PASSAGES = 64
 _MARGIN_PASSAGES = 8
 _WINDOW_SHARPNESS = 0.2
 _GROUP_SHARE = 0.6
+_MAX_THRESHOLD_IF_LONG = 0.5  # it is tuned mostly on short conversations, and a higher one costs long ones recall
 _THRESHOLD_SHARE_IF_LONG = 0.7
 _THRESHOLD_DECAY = 0.35  # the more windows, the further a topic runs on past its best passages
 _SPEAKER_WEIGHT = 3.5
@@ -103,6 +104,7 @@ def locate(
             hints += _SPEAKER_WEIGHT * _share_near(asked_of, places)
         leaning = chances * np.exp(hints)
         chances = leaning * chances.max() / (leaning.max() + 1e-9)
+        threshold = min(threshold, _MAX_THRESHOLD_IF_LONG)
         threshold *= min(_THRESHOLD_SHARE_IF_LONG, len(windows) ** -_THRESHOLD_DECAY)
     kept = np.flatnonzero(chances >= min(threshold, 0.8 * chances.max()))
     return Location(float(net.sigmoid(max(occurs))), kept.tolist(), (chances[kept] / (chances.max() + 1e-9)).tolist())

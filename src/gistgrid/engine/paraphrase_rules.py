@@ -23,6 +23,14 @@ _ASKS_NOTHING = re.compile(rf"\basks (?!(?:wh\w+|how|if|for|about|to|not|that|ev
 _LISTENER_SPOKEN_OF = re.compile(rf"(?<!asks )(?<!tells )(?<!wants ){LISTENER}")
 _LISTENER_DONE_TO = re.compile(rf"{LISTENER} (?:\w+ be|has been|was|is being) \w+ed\b")
 _OFFER = re.compile(r"\b(?:(?:can|could|may|shall|should) (?:i|we)|let me)\b", re.IGNORECASE)
+_ASKS_THE_LISTENER = re.compile(rf"asks (?:{LISTENER} to|whether {LISTENER} (?:may|can|could|should)) ")
+_REQUEST = re.compile(r"\b(?:you|u|please|pls|plz|anyone|anybody|someone|somebody)\b", re.IGNORECASE)
+_ASKS_TO = re.compile(rf"\basks (?:{LISTENER}|[A-Z]\w+) to ")
+# With no subject, "Refunded £6" may be done by the speaker or to them.
+_OPENS_WITH_A_DEED = re.compile(r"(?:just )?(\w{2,}ed|paid|sent|sold)\b", re.IGNORECASE)
+_OWN_DEED = re.compile(r"(?:will|would|can|cannot|could|has|had|is|was|does|did) ")
+_OTHER_OPENINGS = frozenset({"you", "u", "it", "please", "kindly"})
+_SUPPOSITION = re.compile(r"(?:(?:so|now|and|okay)\W+)?(?:(?:let's )?say|suppose|imagine|what if)\b", re.IGNORECASE)
 _CONDITION = re.compile(r"\b(?:if|unless|as long as)\b([^,.;]*)", re.IGNORECASE)
 _HEARSAY = re.compile(r"\b(?:apparently|supposedly|allegedly|reckons|claims|claimed|told|said|says)\b", re.IGNORECASE)
 _PASSED_ON = re.compile(r" (?:apparently|supposed|alleged|reckon|claim|told|tell|said|say|think)")
@@ -31,8 +39,8 @@ _PRAISE = re.compile(
     re.IGNORECASE,
 )
 _APPROVES = re.compile(r"\b(?:brilliant|lovely|wonderful|fantastic|nice|loves?|thanks?|agrees|accepts)\b")
-_BROKEN_OFF = re.compile(r"(?:\b(?:the|a|and|but|because|cause|uh|um|which|if)|,) ?[.—-]?$|\{gap\} ?\.?$")
-_UNTIDY = re.compile(r"\b(\w+(?: \w+){1,3}),? \1\b|\bu[hm]\b")
+_BROKEN_OFF = re.compile(r"(?:\b(?:the|a|and|but|because|cause|uh|um|which|if)|,) ?[.—-]?$|\{gap\} ?\.?$|\w \d/\d$")
+_UNTIDY = re.compile(r"\b(\w+(?: \w+){1,3}),? \1\b|\bu[hm]\b| ([b-hj-z]) \2[a-z]")
 
 
 def keeps_paraphrase_rules(draft: Draft, remark: Brief) -> bool:
@@ -59,8 +67,11 @@ def _keeps_mood(text: str, sentence: Sentence) -> bool:
     asks = sentence.is_question or _UNMARKED_QUESTION.match(sentence.text)
     return (
         (not asks or bool(_REPORTS_A_QUESTION.search(text)))
-        and not (_OFFER.search(sentence.text) and f"asks {LISTENER} to " in text)
+        and not (_OFFER.search(sentence.text) and _ASKS_THE_LISTENER.search(text))
+        and not (sentence.is_question and _ASKS_TO.search(text) and not _REQUEST.search(sentence.text))
         and all(2 * len(words & content_words(text)) >= len(words) for words in conditions)
+        and not (_SUPPOSITION.match(sentence.text) and text.startswith("says") and " if " not in text)
+        and not (sentence.text.lower().startswith(("if so", "if not")) and _CONDITION.search(text) is None)
     )
 
 
@@ -74,6 +85,15 @@ def _keeps_stance(text: str, said: str) -> bool:
 def _keeps_persons(text: str, sentence: Sentence) -> bool:
     """The speaker and the listener do not change places."""
     said = [token.partition("'")[0] for token in tokens(sentence.text)]
+    deed = _OPENS_WITH_A_DEED.match(sentence.text)
+    if deed and re.search(rf"\b(?:was|were|been) {deed[1].lower()}\b", text):
+        return False
+    if f"whether {LISTENER} can" in text and YOU.isdisjoint(said):
+        return False
+    if _OWN_DEED.match(text) and said and said[0] in _OTHER_OPENINGS:
+        return False
+    if "whose" in said and "whose" not in text:
+        return False
     if YOU.intersection(said) and (SELF | THEY).isdisjoint(said):
         return LISTENER in text or THEY.isdisjoint(tokens(text))
     if text.startswith("advises") and YOU.isdisjoint(said) and SELF.intersection(said):

@@ -10,11 +10,11 @@ from gistgrid.engine.narration import called, narrate
 from gistgrid.engine.outline import Outline
 from gistgrid.engine.paraphrase_rules import keeps_paraphrase_rules
 from gistgrid.engine.prompts import HALF, Scores, row_source
-from gistgrid.engine.quotes import cue_of, quote, refers_back, trim, with_what_they_need
+from gistgrid.engine.quotes import cue_of, quote, trim, with_what_they_need
 from gistgrid.engine.recasting import recast
+from gistgrid.engine.references import dangles, skipped_antecedent
 from gistgrid.engine.remarks import LISTENER, NOTHING, Remark, remark_of
 from gistgrid.engine.sentences import Sentence
-from gistgrid.engine.words import content_words
 from gistgrid.engine.writer import Brief, Draft
 from gistgrid.request import Request
 
@@ -76,11 +76,12 @@ def _summary(
     texts = _predicates(kept, paraphrases, conversation)
     if 2 * texts.count(None) > len(texts):
         return None
+    shown = {remark.sentence.position for remark in kept}
     return narrate(
         [
             (
                 remark.sentence.speaker,
-                text.replace(LISTENER, called(remark.listener or "")) if text else _in_own_words(remark, conversation),
+                text.replace(LISTENER, called(remark.listener or "")) if text else _quoted(remark, shown, conversation),
             )
             for remark, text in zip(kept, texts, strict=True)
         ]
@@ -94,9 +95,9 @@ def _predicates(
 
     def predicate(remark: Remark) -> str | None:
         text = paraphrases[remark]
-        if text and text != NOTHING and not _dangles(text, remark, shown, conversation):
-            return text
-        return _by_rule(remark, shown, conversation)
+        if not text or text == NOTHING or dangles(text, remark, shown, conversation):
+            text = _by_rule(remark, shown, conversation)
+        return None if text and skipped_antecedent(text, remark, shown) else text
 
     return list(map(predicate, remarks))
 
@@ -118,14 +119,8 @@ def _by_rule(remark: Remark, shown: set[int], conversation: Sequence[Sentence]) 
     )
 
 
-def _in_own_words(remark: Remark, conversation: Sequence[Sentence]) -> str:
-    return f"{'asks' if remark.sentence.is_question else 'says'} “{quote([remark.sentence], conversation)}”"
-
-
-def _dangles(text: str, remark: Remark, shown: set[int], conversation: Sequence[Sentence]) -> bool:
-    """Whether it still has an "it" or a "he" that only another's words explain. A quote brings those along."""
-    cue = cue_of(remark.sentence, conversation)
-    if cue is None or cue.position in shown or not refers_back(remark.sentence):
-        return False
-    context = {word for s in remark.source[:-1] for word in content_words(s.text)}
-    return context.isdisjoint(content_words(text) - content_words(remark.sentence.text))
+def _quoted(remark: Remark, shown: set[int], conversation: Sequence[Sentence]) -> str:
+    words = quote([remark.sentence], conversation)
+    if not cue_of(remark.sentence, conversation) and (before := skipped_antecedent(words, remark, shown)):
+        words = f"[{trim(before.text)}] {words}" if before.length > 2 else f"… {words}"
+    return f"{'asks' if remark.sentence.is_question else 'says'} “{words}”"

@@ -32,12 +32,12 @@ _ANSWER = re.compile(
     re.IGNORECASE,
 )
 _REFERS_BACK = re.compile(
-    r"(?:it|its|that|thats|they|those|he|she|but|otherwise)\b|它|那样|这样|否则|不然", re.IGNORECASE
+    r"(?:it|its|that|thats|they|those|he|she|but|not|otherwise)\b|它|那样|这样|否则|不然", re.IGNORECASE
 )
 _PRONOUN = re.compile(r"\b(?:it|its|them|those|these|he|she|him|her)\b|\bthat(?:['’]s| is| was|[.?,]|$)", re.IGNORECASE)
 _CORRECTION = re.compile(
     r"\b(?:sorry|apologies|actually|i mean|i meant|my (?:mistake|bad)|make (?:that|it)|correction|scratch that|"
-    r"misread|misspoke|wrong|wait|hang on)\b|^no\b|, not\b|"
+    r"misread|misspoke|wrong|you(?:'re| are) right|wait|hang on)\b|^no\b|, not\b|"
     r"不对|[说看记算写打搞弄]错|更正|口误|应该是|改成|不好意思|抱歉|等等|等一下",
     re.IGNORECASE,
 )
@@ -47,6 +47,7 @@ _WITHDRAWAL = re.compile(
     re.IGNORECASE,
 )
 _NEXT_PART = re.compile(r"[2-9]/[2-9] [a-z]")  # of a message that was cut in mid-sentence to fit a post
+_AFTERTHOUGHT = re.compile(r"(?:and|or) (?:the|a|an|my|your) \w+(?: \w+)? ?\.", re.IGNORECASE)
 _LIMIT = re.compile(
     r"^(?:but|only|if|not|although|however)\b|\b(?:only if|unless|though|except|instead|as long as)\b", re.IGNORECASE
 )
@@ -75,7 +76,7 @@ class Selection:
 
 
 SELECTIONS = {
-    "en": Selection(opening_bonus=0.05, focus=1.0),
+    "en": Selection(share_of_best=0.4, opening_bonus=0.05, focus=1.0),
     "zh": Selection(
         share_of_best=0.6,
         min_words=0,
@@ -106,14 +107,22 @@ def key_sentences(
 
 
 def with_antecedents(chosen: Sequence[Sentence], topic: Sequence[Sentence]) -> list[Sentence]:
-    """After a gap, "It will be Friday." would seem to be about the sentence quoted before it."""
+    """After a gap, "It will be Friday." would seem to be about the sentence quoted before it.
+
+    And a list would seem whole without the "And the mute." that follows it.
+    """
     antecedents = [
         before
         for before, sentence in pairwise(topic)
         if sentence in chosen
         and ((before.turn == sentence.turn and refers_back(sentence)) or _NEXT_PART.match(sentence.text))
     ]
-    return sorted({*chosen, *antecedents}, key=lambda s: s.position)
+    afterthoughts = [
+        after
+        for sentence, after in pairwise(topic)
+        if sentence in chosen and after.turn == sentence.turn and _AFTERTHOUGHT.fullmatch(after.text)
+    ]
+    return sorted({*chosen, *antecedents, *afterthoughts}, key=lambda s: s.position)
 
 
 def with_what_they_need(chosen: Sequence[Sentence], among: Sequence[Sentence]) -> list[Sentence]:

@@ -10,6 +10,7 @@ _CLAUSE = re.compile(
     r"(?:'s|'ll| (?:is|are|was|were|has|have|had|does|did|will|would|can|could|should|must)(?:n't|'t)?| won't) )",
     re.IGNORECASE,
 )
+_LINKING_WORD = re.compile(r"^(?:and|so|also|well|oh|okay|ok|right)\b,? ", re.IGNORECASE)
 # In these, a pronoun may be someone else's, or the sentence is no plain statement.
 _UNSAFE = re.compile(
     r"[\"“”‘?:;]| '|\b(?:said|says|goes|i'm like|let's|please|thank|thanks|sorry|you know|i mean|i guess|yourself)\b|"
@@ -57,7 +58,7 @@ _THEY = re.compile(r"\b(?:they|them|their|theirs)\b", re.IGNORECASE)
 
 def recast(statement: str, has_listener: bool) -> str | None:
     """A predicate, as the paraphraser gives; None where the result could be misread."""
-    text = statement.replace("’", "'")
+    text = _LINKING_WORD.sub("", statement.replace("’", "'"))
     if not (_CLAUSE.match(text) and text.endswith((".", "!"))) or _UNSAFE.search(text) or LISTENER in text:
         return None
     pronouns = list(_PRONOUNS.finditer(text))
