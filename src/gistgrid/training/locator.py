@@ -119,7 +119,7 @@ def tune_locator(
             total += len(found) + len(wanted)
         return 200 * hits / total
 
-    passage = fixed.passage if fixed else max((0.3, 0.4, 0.5), key=passage_f1)
+    passage = fixed.passage if fixed else max((0.3, 0.4, 0.5, 0.55), key=passage_f1)
     link = fixed.link if fixed else max((0.35, 0.4, 0.45, 0.5, 0.55, 0.6), key=discovery_f1)
     scores = {"passage_f1": passage_f1(passage), "discovery_f1": discovery_f1(link)}
     return {"occurs": occurs, "passage": passage, "link": link}, scores | occurrence_scores(present, absent, occurs)
