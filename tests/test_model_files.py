@@ -9,6 +9,8 @@ import pytest
 from conftest import EXAMPLE, ROOT, run
 
 import gistgrid
+from gistgrid.summarizer import load_folder
+from gistgrid.weights.checkpoint import read_tensors, write_tensors
 from gistgrid.weights.config import find_model, read_config
 
 ARGUMENTS = ("summarize", EXAMPLE, "--style", "quoted", "--topic", "wifi", "--format", "jsonl")
@@ -80,6 +82,18 @@ def test_an_earlier_model_folder_still_runs(tmp_path, call, version, lacks):
     assert {cell.role for cell in row.speakers} == ({None} if version == 1 else {"agent", "customer"})
 
 
+def test_a_model_folder_of_format_3_runs_without_threads_or_gists(tmp_path, call):
+    folder = shutil.copytree(find_model("default"), tmp_path / "model")
+    shutil.copy(Path(__file__).parent / "stored" / "model-format-3.json", folder / "config.json")
+    weights = read_tensors(folder / "locator.safetensors")
+    del weights["threads.weight"]
+    write_tensors(weights, folder / "locator.safetensors")
+    (row,) = gistgrid.Summarizer(folder).summarize(call, "wifi", "quoted").topics
+    assert {6, 8, 9} <= set(row.turns) and "router" in row.summary
+    # A fetched folder of that format carries no untuned encoder.
+    assert sum(base.name.startswith("all-MiniLM") for base in load_folder(folder, "cpu").prepared) == 1
+
+
 def test_a_cache_that_cannot_be_written_names_the_remedy(tmp_path):
     (tmp_path / "file").touch()
     done = run(*ARGUMENTS, GISTGRID_CACHE=tmp_path / "file" / "cache")
@@ -90,7 +104,7 @@ def test_a_cache_that_cannot_be_written_names_the_remedy(tmp_path):
     ("name", "content", "message"),
     [
         ("locator.safetensors", "half a file", "locator.safetensors: the weights are missing or damaged"),
-        ("config.json", '{"format": 4}', "format 4 is newer than this gistgrid"),
+        ("config.json", '{"format": 5}', "format 5 is newer than this gistgrid"),
         ("config.json", '{"model_type": "bart"}', "not a gistgrid model"),
         ("config.json", "{", "not a gistgrid model"),
     ],

@@ -9,8 +9,8 @@ from gistgrid.engine.embedder import Embedded
 from gistgrid.engine.locator import Window
 from gistgrid.engine.network import Layers
 from gistgrid.engine.rejoining import Group, rejoin
+from gistgrid.engine.threads import worth_a_topic
 
-_ON_TOPIC = 0.4
 # In content words. Less is a stray remark, and joins its closest topic.
 _MIN_TOPIC_WORDS = 8
 _MIN_TOPIC_WORDS_IF_LONG = 12
@@ -28,8 +28,7 @@ def discover(
 
 def window_groups(net: Layers, windows: Sequence[Window], link_threshold: float) -> list[Group]:
     """The topics that each window holds by itself."""
-    on_topic = np.concatenate([net.sigmoid(w.structure.on_topic[w.inner]) for w in windows])
-    wanted = on_topic >= min(_ON_TOPIC, on_topic.max())
+    wanted = worth_a_topic(np.concatenate([net.sigmoid(w.structure.on_topic[w.inner]) for w in windows]))
     min_words = _MIN_TOPIC_WORDS if len(windows) == 1 else _MIN_TOPIC_WORDS_IF_LONG
     return [group for window in windows for group in _group_window(net, window, wanted, link_threshold, min_words)]
 

@@ -13,6 +13,7 @@ PASSAGE_FEATURES = 12
 PAIR_FEATURES = 5
 MATCH_FEATURES = 5
 TOPIC_FEATURES = 6
+IS_QUESTION, SAME_TURN = 2, 4  # places among the passage features
 
 
 class PassageInputs(NamedTuple):

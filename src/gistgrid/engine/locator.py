@@ -13,6 +13,7 @@ from gistgrid.engine.embedder import Embedded
 from gistgrid.engine.features import PassageInputs, passage_inputs, topic_inputs
 from gistgrid.engine.network import Layers, Opinion, Structure, match_topics, read_structure
 from gistgrid.engine.sentences import Passage
+from gistgrid.engine.threads import THREADS, Threads, find_threads
 from gistgrid.engine.words import content_words
 from gistgrid.weights.checkpoint import Floats
 
@@ -26,6 +27,8 @@ _THRESHOLD_SHARE_IF_LONG = 0.7
 _THRESHOLD_DECAY = 0.35  # the more windows, the further a topic runs on past its best passages
 _SPEAKER_WEIGHT = 3.5
 _RARE_WORD_WEIGHT = 2.0
+_GIST_WEIGHT, _GIST_WEIGHT_IF_LONG = 15.0, 3.0
+_THRESHOLD_SHARE_WITH_GISTS = 0.8  # one more hint lifts the best passage further above the rest
 _EARSHOT_WORDS = 50  # content words, over which a mention fades to about a third
 _FADING = np.exp(-np.abs(np.arange(-10 * _EARSHOT_WORDS, 10 * _EARSHOT_WORDS + 1)) / _EARSHOT_WORDS)
 _FRAMING = content_words("discuss discussion summarize think thought say said group team talk meeting conclusion")
@@ -40,6 +43,7 @@ class Window:
     embedded: Sequence[Embedded]
     inputs: PassageInputs
     structure: Structure
+    threads: Threads | None
 
     @property
     def inner(self) -> slice:
@@ -62,7 +66,8 @@ def read_windows(net: Layers, passages: Sequence[Passage], embedded: Sequence[Em
         span = slice(max(first - _MARGIN_PASSAGES, 0), stop + _MARGIN_PASSAGES)
         inputs = passage_inputs(passages[span], embedded[span])
         structure = read_structure(net, inputs, _second_opinion(net, embedded[span]))
-        windows.append(Window(span.start, range(first, stop), embedded[span], inputs, structure))
+        threads = find_threads(net, inputs, structure) if net.has(THREADS) and count == 1 else None
+        windows.append(Window(span.start, range(first, stop), embedded[span], inputs, structure, threads))
     return windows
 
 
@@ -81,14 +86,21 @@ def locate(
     threshold: float,
     found: Sequence[list[int]] = (),
     asked_of: Sequence[int] = (),
+    likeness: Floats | None = None,
 ) -> Location:
-    """`found` are the groups of passages that discovery gave, and `asked_of` the passages of whom the topic names."""
+    """`found` are the groups of passages that discovery gave, and `asked_of` the passages of whom the topic names.
+
+    `likeness` is from `gists`: to groups for one window, and to runs for several.
+    """
     occurs: list[float] = []
     belongs: list[Floats] = []
     for window in windows:
-        logits = match_topics(net, window.inputs, window.structure, topic_inputs([topic], window.embedded))
-        occurs.append(float(logits[0][0]))
-        belongs.append(net.sigmoid(logits[1][0][window.inner]))
+        (there,), (logits,) = match_topics(net, window.inputs, window.structure, topic_inputs([topic], window.embedded))
+        occurs.append(float(there))
+        if likeness is not None and len(windows) == 1:
+            logits = logits + _GIST_WEIGHT * likeness
+        own = net.sigmoid(logits)
+        belongs.append((window.threads.revise(own, logits) if window.threads else own)[window.inner])
     # Every window has a passage that fits best, so each counts only as far as it holds the topic.
     weights = np.exp(_WINDOW_SHARPNESS * (np.array(occurs) - max(occurs)))
     chances = np.concatenate([weight * part for weight, part in zip(weights, belongs, strict=True)])
@@ -101,19 +113,22 @@ def locate(
         places = np.cumsum([e.size + 1 for e in embedded])
         hints = _RARE_WORD_WEIGHT * _rare_words_near(topic, embedded, places)
         if asked_of:
-            hints += _SPEAKER_WEIGHT * _share_near(asked_of, places)
+            hints += _SPEAKER_WEIGHT * _mean_near(np.isin(range(len(places)), asked_of), places)
+        threshold = min(threshold, _MAX_THRESHOLD_IF_LONG)
+        if likeness is not None:
+            hints += _GIST_WEIGHT_IF_LONG * _mean_near(likeness, places)
+            threshold *= _THRESHOLD_SHARE_WITH_GISTS
         leaning = chances * np.exp(hints)
         chances = leaning * chances.max() / (leaning.max() + 1e-9)
-        threshold = min(threshold, _MAX_THRESHOLD_IF_LONG)
         threshold *= min(_THRESHOLD_SHARE_IF_LONG, len(windows) ** -_THRESHOLD_DECAY)
     kept = np.flatnonzero(chances >= min(threshold, 0.8 * chances.max()))
     return Location(float(net.sigmoid(max(occurs))), kept.tolist(), (chances[kept] / (chances.max() + 1e-9)).tolist())
 
 
-def _share_near(passages: Sequence[int], places: NDArray[Any]) -> Floats:
-    """For each passage, from 0 to 1: how much of what is said nearby is in `passages`."""
+def _mean_near(values: NDArray[Any], places: NDArray[Any]) -> Floats:
+    """For each passage, the mean of the passages' values over the words that are said nearby."""
     sizes = np.diff(places, prepend=0)
-    return _heard(sizes * np.isin(range(len(sizes)), passages), places) / _heard(sizes, places)
+    return _heard(sizes * values, places) / _heard(sizes, places)
 
 
 def _heard(amounts: NDArray[Any], places: NDArray[Any]) -> Floats:

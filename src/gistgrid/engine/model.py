@@ -53,7 +53,10 @@ class GridModel:
         embedder = Embedder(self.prepared[0], device)
         self.author: Drafter | Reporter = Reporter(embedder)
         self.paraphraser: Paraphraser | None = None
-        context, judge = None, None
+        context, judge, gists = None, None, None
+        if config.reads_gists:
+            self.prepared.append(converted(config.encoder, model=folder))
+            gists = Embedder(self.prepared[-1], device)
 
         def prepare(base: layout.Base, adapter: str) -> Path:
             layers(adapter)  # damage is named before the conversion
@@ -82,7 +85,7 @@ class GridModel:
             self.author = Drafter(writer, check, config.thresholds.checkable_words)
         budget, selection = HALF if fast else remote.BUDGET if endpoint else FULL, SELECTIONS[config.language]
         self.outliner = Outliner(
-            embedder, locator, selector, self._cues, config.thresholds, budget, selection, context, judge
+            embedder, locator, selector, self._cues, config.thresholds, budget, selection, context, judge, gists
         )
 
     def summarize(self, conversations: Sequence[Conversation], request: Request) -> list[Grid]:

@@ -9,6 +9,7 @@ from gistgrid.engine.context import ContextEncoder
 from gistgrid.engine.cues import Cues, Said
 from gistgrid.engine.discovery import discover
 from gistgrid.engine.embedder import Embedded, Embedder
+from gistgrid.engine.gists import likeness_to_groups, likeness_to_runs
 from gistgrid.engine.judge import Judge, yes_or_no
 from gistgrid.engine.locator import locate, read_windows
 from gistgrid.engine.network import Layers
@@ -19,6 +20,7 @@ from gistgrid.engine.sentences import Passage, Sentence, sentences_of, split_pas
 from gistgrid.engine.words import content_words
 from gistgrid.engine.writer import Brief
 from gistgrid.request import Request
+from gistgrid.weights.checkpoint import Floats
 from gistgrid.weights.config import Thresholds
 
 # A speaker whose best sentence scores less only nods.
@@ -94,6 +96,7 @@ class Outliner:
     selection: Selection
     context: ContextEncoder | None = None
     judge: Judge | None = None
+    gist_embedder: Embedder | None = None
 
     def outline(self, conversation: Conversation, request: Request, infer_roles: bool = False) -> Outline:
         labels = request.topics_for(conversation)
@@ -119,17 +122,28 @@ class Outliner:
             own, turns = [passages[i] for i in indices], {passages[i].turn for i in named}
             return self._topic(own, [embedded[i] for i in indices], chances or [1.0] * len(own), subject, turns)
 
-        scores, located, wordings = [], [], self.embedder.embed([[question.subject] for question in questions])
-        for question, wording, named in zip(questions, wordings, asked_of, strict=True):
-            place = locate(self.locator, windows, wording, self.thresholds.passage, groups, named)
+        scores, located, subjects = [], [], [question.subject for question in questions]
+        wordings = self.embedder.embed([[subject] for subject in subjects])
+        likenesses = self._likenesses(subjects, passages, groups, is_long=len(windows) > 1)
+        for subject, wording, named, likeness in zip(subjects, wordings, asked_of, likenesses, strict=True):
+            place = locate(self.locator, windows, wording, self.thresholds.passage, groups, named, likeness)
             scores.append(place.score)
-            located.append(topic_of(place.passages, place.chances, question.subject, named))
+            located.append(topic_of(place.passages, place.chances, subject, named))
         asked = self._asked(labels, scores, located)
         found = [topic_of(group) for group in groups]
         left_out = {p.speaker for p in passages}.difference(*(topic.cells for topic in found))
         everything = topic_of(range(len(passages))).cells if left_out else {}
         asides = {speaker: cell for speaker, cell in everything.items() if speaker in left_out}
         return Outline(sentences_of(passages), asked, found, asides, inferred)
+
+    def _likenesses(
+        self, subjects: Sequence[str], passages: Sequence[Passage], groups: Sequence[list[int]], is_long: bool
+    ) -> Sequence[Floats | None]:
+        if not (self.gist_embedder and subjects):
+            return [None] * len(subjects)
+        if is_long:
+            return list(likeness_to_runs(self.gist_embedder, subjects, passages))
+        return list(likeness_to_groups(self.gist_embedder, subjects, passages, groups))
 
     def _asked(self, labels: Sequence[str], scores: Sequence[float], located: Sequence[Topic]) -> list[Asked]:
         if self.judge and labels:

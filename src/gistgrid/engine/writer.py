@@ -19,7 +19,7 @@ from gistgrid.weights.checkpoint import read_tokenizer
 BEAMS = 2
 MAX_SUMMARY_TOKENS = 110
 _MAX_LABEL_TOKENS = 14
-_ASKED_PATIENCE = 2  # where long drafts are favoured, an asked row waits for this many times as many
+_ASKED_BEAMS = 6  # asked rows are few, and are what the user came for
 _MAX_OPENING_TOKENS = 32
 _UNKNOWN = "<unk>"
 NO_REPEAT_TOKENS = 8
@@ -72,7 +72,7 @@ class _Input(NamedTuple):
 
 class Writer:
     def __init__(self, folder: Path, device: str = "cpu", beams: int = BEAMS, length_penalty: float = 1) -> None:
-        self._length_penalty, self._patience = length_penalty, _ASKED_PATIENCE if min(length_penalty, beams) > 1 else 1
+        self._length_penalty, self._asked_beams = length_penalty, _ASKED_BEAMS if beams > 1 else 1
         # Workers of one thread beat threads of one worker, until their batches fill the memory.
         self._workers, self._beams = min(usable_cores(), _MAX_WORKERS) if device == "cpu" else 1, beams
         threads = usable_cores() // self._workers
@@ -104,14 +104,14 @@ class Writer:
         tokens = {given: self._tokenizer.encode(given.prompt).tokens for given in asked.values()}
         pending: dict[_Input, Any] = {}
         for length, batch in _batches(tokens, -(-len(tokens) // self._workers)):
+            beams = self._asked_beams if batch[0].opening else self._beams
             *futures, _ = self._model.translate_batch(
                 [*(tokens[given] for given in batch), [_FILLER] * length],
                 [*(list(given.opening) or None for given in batch), None],
                 asynchronous=True,
-                beam_size=self._beams,
-                num_hypotheses=self._beams,
+                beam_size=beams,
+                num_hypotheses=beams,
                 length_penalty=self._length_penalty,
-                patience=self._patience if batch[0].opening else 1,
                 max_input_length=0,
                 max_decoding_length=max_tokens,
                 no_repeat_ngram_size=NO_REPEAT_TOKENS,
@@ -162,7 +162,7 @@ def _batches(tokens: Mapping[_Input, list[str]], size: int) -> Iterator[tuple[in
     def kind(prompt: _Input) -> tuple[int, bool]:
         return (len(tokens[prompt]) // _PADDING_STEP_TOKENS + 1) * _PADDING_STEP_TOKENS, bool(prompt.opening)
 
-    for (length, _), group in groupby(sorted(tokens, key=kind, reverse=True), kind):
-        alike = list(group)
-        count = -(-len(alike) // min(size, max(_BATCH_TOKENS // (length + _REPLY_TOKENS), 1)))
+    for (length, is_asked), group in groupby(sorted(tokens, key=kind, reverse=True), kind):
+        alike, reply = list(group), _REPLY_TOKENS * (_ASKED_BEAMS // BEAMS if is_asked else 1)
+        count = -(-len(alike) // min(size, max(_BATCH_TOKENS // (length + reply), 1)))
         yield from ((length, alike[i::count]) for i in range(count))

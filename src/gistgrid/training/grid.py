@@ -33,6 +33,7 @@ from gistgrid.training.parts import Parts
 from gistgrid.training.recipe import AdapterStage, GridRecipe
 from gistgrid.training.rejoining import train_rejoining
 from gistgrid.training.selector import train_selector
+from gistgrid.training.threads import train_threads
 from gistgrid.training.writer import train_writer
 from gistgrid.training.writer_samples import Sample, paraphrase_samples, role_samples, summary_samples, with_stray_turns
 from gistgrid.weights import config as layout
@@ -64,6 +65,7 @@ def train_grid_model(recipe: GridRecipe, job: Job) -> Trained:
         language=recipe.language,
         encoder=inherited.encoder if inherited else recipe.locator.encoder,
         encoder_tuned=inherited.encoder_tuned if inherited else recipe.encoder is not None,
+        reads_gists=inherited.reads_gists if inherited else recipe.locator.reads_gists,
         writer=inherited.writer if inherited else recipe.writer.base if recipe.writer else None,
         paraphrases=recipe.paraphraser is not None and (not inherited or inherited.paraphrases),
         reads_context=inherited.reads_context if inherited else recipe.context is not None,
@@ -199,9 +201,11 @@ def _encoder_stages(
     locator = TrainableLayers(_start(job, layout.LOCATOR), [LABELS] * recipe.locator.learns_labels)
     checkpoint = job.checkpoint("locator", recipe.locator, recipe.seed, encoder)
     parts.spent["locator"] = train_locator(locator, examples, recipe.locator, checkpoint, job.device)
-    # Rejoining and the judge are no layers of the network, so a start's are kept unless they are learnt anew.
+    # Rejoining, threads and the judge are no layers of the network, so a start's are kept unless they are learnt anew.
     parts.weights[layout.LOCATOR] = weights = _start(job, layout.LOCATOR) | dict(locator.frozen().weights)
     weights |= train_rejoining(parts.locator(), examples, context)
+    if recipe.locator.learns_threads:
+        weights |= train_threads(parts.locator(), examples, recipe.seed)
     located = parts.locator()
     fixed = parts.config.thresholds if job.start and len(held_out) < _MIN_TO_RETUNE else None
     thresholds, scores = tune_locator(located, held_out, fixed, recipe.locator.max_occurs)

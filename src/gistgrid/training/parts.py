@@ -68,4 +68,6 @@ class Parts:
     def outliner(self) -> Outliner:
         selector, selection = Layers(np, self.weights[layout.SELECTOR]), SELECTIONS[self.config.language]
         thresholds, context = self.config.thresholds, self.context_encoder()
-        return Outliner(self.embedder(), self.locator(), selector, Cues({}), thresholds, FULL, selection, context)
+        gists = Embedder(converted(self.config.encoder)) if self.config.reads_gists else None
+        embedder, locator = self.embedder(), self.locator()
+        return Outliner(embedder, locator, selector, Cues({}), thresholds, FULL, selection, context, None, gists)

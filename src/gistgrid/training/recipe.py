@@ -73,6 +73,8 @@ class LocatorStage(Stage, frozen=True):
     max_occurs: float = Field(0.5, gt=0, lt=1)
     max_conversations: PositiveInt | None = None  # for it and the selector: each one's vectors are held in memory
     learns_labels: bool = False  # which passages go with a recurring label, beyond the encoder's likeness
+    learns_threads: bool = False  # which passages reply to which, so that an asked topic gets a whole thread
+    reads_gists: bool = False  # also compares an asked topic with whole stretches, by the untuned encoder
 
 
 class SelectorStage(Stage, frozen=True):

@@ -10,8 +10,8 @@ from pydantic import BaseModel, Field, NonNegativeFloat, NonNegativeInt, Positiv
 from gistgrid.errors import ModelError, describe_invalid
 
 # 2 added the papers' systems and the grid model's cues; 3, the tuned encoder, the context encoder and
-# the paraphraser.
-FORMAT_VERSION = 3
+# the paraphraser; 4, threads and gists.
+FORMAT_VERSION = 4
 CONFIG = "config.json"
 CARD = "README.md"
 ENCODER = "encoder.safetensors"
@@ -66,6 +66,7 @@ class ModelConfig(Config, frozen=True):
     language: Literal["en", "zh"] = "en"
     encoder: Base
     encoder_tuned: bool = False
+    reads_gists: bool = False  # with that encoder untuned, as a second opinion on where an asked topic is
     writer: Base | None = None
     # A second adapter on the writer's base, for the style "auto". The checker is then the paraphraser's.
     paraphrases: bool = False
