@@ -63,7 +63,7 @@ def peer_writer(config):
             outputs = model.generate(
                 input_ids=torch.tensor([prompt.ids for prompt in batch]),
                 attention_mask=torch.tensor([prompt.attention_mask for prompt in batch]),
-                num_beams=writer.BEAMS,
+                num_beams=writer.USUAL.beams,
                 max_new_tokens=writer.MAX_SUMMARY_TOKENS,
                 no_repeat_ngram_size=writer.NO_REPEAT_TOKENS,
                 length_penalty=config.length_penalty,

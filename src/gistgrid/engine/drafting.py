@@ -12,7 +12,7 @@ from gistgrid.engine.writer import Brief, Draft
 from gistgrid.grid import Style
 from gistgrid.request import Request
 
-_STAGED_WORDS = 90
+_STAGED_WORDS = 110
 
 
 class Writes(Protocol):

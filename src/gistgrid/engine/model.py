@@ -24,7 +24,7 @@ from gistgrid.engine.paraphrasing import Paraphraser
 from gistgrid.engine.prompts import FULL, HALF
 from gistgrid.engine.quotes import SELECTIONS
 from gistgrid.engine.reporting import Reporter
-from gistgrid.engine.writer import BEAMS, Brief, Draft, Writer
+from gistgrid.engine.writer import GREEDY, USUAL, Brief, Draft, Writer
 from gistgrid.grid import Grid
 from gistgrid.request import Request
 from gistgrid.weights import config as layout
@@ -63,9 +63,12 @@ class GridModel:
             self.prepared.append(converted(base, folder / adapter, folder, encoder_only=adapter == layout.CONTEXT))
             return self.prepared[-1]
 
-        def loader(base: layout.Base, adapter: str, length_penalty: float = 1) -> Callable[[], Writer]:
+        def loader(
+            base: layout.Base, adapter: str, length_penalty: float = 1, asked: layout.Search = USUAL
+        ) -> Callable[[], Writer]:
             # Prepared now, so that after any first run every style works offline.
-            return cache(partial(Writer, prepare(base, adapter), device, 1 if fast else BEAMS, length_penalty))
+            searches = (GREEDY, GREEDY) if fast else (USUAL, asked)
+            return cache(partial(Writer, prepare(base, adapter), device, length_penalty, *searches))
 
         def passes(checker: Layers, draft: Draft, brief: Brief) -> bool:
             return faithfulness(checker, draft, brief) >= config.thresholds.faithful
@@ -81,7 +84,7 @@ class GridModel:
             self.author = Drafter(partial(remote.EndpointWriter, endpoint, config.language), keeps_to_source)
         elif config.writer:
             check = partial(passes, layers(layout.CHECKER))
-            writer = loader(config.writer, layout.WRITER, config.length_penalty)
+            writer = loader(config.writer, layout.WRITER, config.length_penalty, config.asked_search)
             self.author = Drafter(writer, check, config.thresholds.checkable_words)
         budget, selection = HALF if fast else remote.BUDGET if endpoint else FULL, SELECTIONS[config.language]
         self.outliner = Outliner(

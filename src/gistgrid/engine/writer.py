@@ -13,19 +13,21 @@ import numpy as np
 from gistgrid import progress
 from gistgrid.cores import usable_cores
 from gistgrid.engine import prompts
+from gistgrid.engine.fullness import fullness
 from gistgrid.engine.sentences import Sentence
 from gistgrid.weights.checkpoint import read_tokenizer
+from gistgrid.weights.config import Search
 
-BEAMS = 2
+USUAL, GREEDY = Search(), Search(beams=1)
 MAX_SUMMARY_TOKENS = 110
 _MAX_LABEL_TOKENS = 14
-_ASKED_BEAMS = 6  # asked rows are few, and are what the user came for
 _MAX_OPENING_TOKENS = 32
 _UNKNOWN = "<unk>"
 NO_REPEAT_TOKENS = 8
 # Every decoding step reads all the weights, so a larger batch is faster; its states take about 75 kB a token.
 _BATCH_TOKENS = 5120
-_REPLY_TOKENS = 48  # what decoding adds to a prompt's states
+_REPLY_TOKENS = 24  # what decoding adds to a prompt's states, for each draft
+_LIKELIHOOD_WORDS = 40  # of fullness, that a unit of mean log probability is worth
 _PADDING_STEP_TOKENS = 32
 _FILLER = "."  # the writer has next to nothing to say about a row of these
 _MAX_WORKERS = 8
@@ -71,17 +73,23 @@ class _Input(NamedTuple):
 
 
 class Writer:
-    def __init__(self, folder: Path, device: str = "cpu", beams: int = BEAMS, length_penalty: float = 1) -> None:
-        self._length_penalty, self._asked_beams = length_penalty, _ASKED_BEAMS if beams > 1 else 1
+    def __init__(
+        self, folder: Path, device: str = "cpu", length_penalty: float = 1, usual: Search = USUAL, asked: Search = USUAL
+    ) -> None:
+        self._length_penalty, self._usual, self._asked = length_penalty, usual, asked
         # Workers of one thread beat threads of one worker, until their batches fill the memory.
-        self._workers, self._beams = min(usable_cores(), _MAX_WORKERS) if device == "cpu" else 1, beams
+        self._workers = min(usable_cores(), _MAX_WORKERS) if device == "cpu" else 1
         threads = usable_cores() // self._workers
         self._model = ctranslate2.Translator(str(folder), device, inter_threads=self._workers, intra_threads=threads)
         self._tokenizer = read_tokenizer(folder)
 
     def write(self, briefs: Sequence[Brief]) -> dict[Brief, list[Draft]]:
-        """Each brief's drafts, the likeliest first."""
-        return self._generate(briefs, MAX_SUMMARY_TOKENS)
+        """Each brief's drafts, the best first."""
+        drafts = self._generate(briefs, MAX_SUMMARY_TOKENS)
+        return {
+            brief: _fullest_first(own, brief) if brief.topic and self._asked.patience > 1 else own
+            for brief, own in drafts.items()
+        }
 
     def name(self, briefs: Sequence[Brief]) -> dict[Brief, list[Draft]]:
         """Drafts that stop soon after the topic's name."""
@@ -103,14 +111,14 @@ class Writer:
         # Briefs that differ only where the writer cannot see it are written once.
         tokens = {given: self._tokenizer.encode(given.prompt).tokens for given in asked.values()}
         pending: dict[_Input, Any] = {}
-        for length, batch in _batches(tokens, -(-len(tokens) // self._workers)):
-            beams = self._asked_beams if batch[0].opening else self._beams
+        for length, search, batch in self._batches(tokens):
             *futures, _ = self._model.translate_batch(
                 [*(tokens[given] for given in batch), [_FILLER] * length],
                 [*(list(given.opening) or None for given in batch), None],
                 asynchronous=True,
-                beam_size=beams,
-                num_hypotheses=beams,
+                beam_size=search.beams,
+                patience=search.patience,
+                num_hypotheses=search.beams * search.patience,
                 length_penalty=self._length_penalty,
                 max_input_length=0,
                 max_decoding_length=max_tokens,
@@ -151,18 +159,23 @@ class Writer:
             label, _, text = f"{text} ".partition(end)
         return Draft(brief.restore(text.strip()), brief.restore(label.strip()), log_probability, finished)
 
+    def _batches(self, tokens: Mapping[_Input, list[str]]) -> Iterator[tuple[int, Search, list[_Input]]]:
+        """Batches of prompts, the longest first, each with the length to pad it to and its search.
 
-def _batches(tokens: Mapping[_Input, list[str]], size: int) -> Iterator[tuple[int, list[_Input]]]:
-    """Batches of prompts, the longest first, each with the length to pad it to.
+        Padding changes rounding, which changes the words of about one summary in four. So a prompt's padded length
+        depends on that prompt alone, and a filler of that length in the batch enforces it.
+        """
 
-    Padding changes rounding, which changes the words of about one summary in four. So a prompt's padded length
-    depends on that prompt alone, and a filler of that length in the batch enforces it.
-    """
+        def kind(prompt: _Input) -> tuple[int, bool]:
+            return (len(tokens[prompt]) // _PADDING_STEP_TOKENS + 1) * _PADDING_STEP_TOKENS, bool(prompt.opening)
 
-    def kind(prompt: _Input) -> tuple[int, bool]:
-        return (len(tokens[prompt]) // _PADDING_STEP_TOKENS + 1) * _PADDING_STEP_TOKENS, bool(prompt.opening)
+        share = -(-len(tokens) // self._workers)
+        for (length, is_asked), group in groupby(sorted(tokens, key=kind, reverse=True), kind):
+            alike, search = list(group), self._asked if is_asked else self._usual
+            states = length + _REPLY_TOKENS * max(search.beams * search.patience, USUAL.beams)
+            count = -(-len(alike) // min(share, max(_BATCH_TOKENS // states, 1)))
+            yield from ((length, search, alike[i::count]) for i in range(count))
 
-    for (length, is_asked), group in groupby(sorted(tokens, key=kind, reverse=True), kind):
-        alike, reply = list(group), _REPLY_TOKENS * (_ASKED_BEAMS // BEAMS if is_asked else 1)
-        count = -(-len(alike) // min(size, max(_BATCH_TOKENS // (length + reply), 1)))
-        yield from ((length, alike[i::count]) for i in range(count))
+
+def _fullest_first(drafts: Sequence[Draft], brief: Brief) -> list[Draft]:
+    return sorted(drafts, key=lambda d: -fullness(d.text, brief.source) - _LIKELIHOOD_WORDS * d.log_probability)

@@ -60,6 +60,7 @@ def train_grid_model(recipe: GridRecipe, job: Job) -> Trained:
     if known and known.language != recipe.language:
         raise InputError(f"{known.name} reads {NAMES[known.language]}, so {recipe.name} cannot start from it")
     inherited = known if job.start else None
+    writing = inherited or recipe.writer
     config = layout.ModelConfig(
         name=recipe.name,
         language=recipe.language,
@@ -69,7 +70,8 @@ def train_grid_model(recipe: GridRecipe, job: Job) -> Trained:
         writer=inherited.writer if inherited else recipe.writer.base if recipe.writer else None,
         paraphrases=recipe.paraphraser is not None and (not inherited or inherited.paraphrases),
         reads_context=inherited.reads_context if inherited else recipe.context is not None,
-        length_penalty=inherited.length_penalty if inherited else recipe.writer.length_penalty if recipe.writer else 1,
+        length_penalty=writing.length_penalty if writing else 1,
+        asked_search=writing.asked_search if writing else layout.Search(),
         thresholds=known.thresholds if known else _UNTUNED,
         notice=recipe.card.notice,
     )

@@ -17,7 +17,7 @@ from pydantic import (
 )
 
 from gistgrid.errors import InputError, describe_invalid
-from gistgrid.weights.config import Base, Config, RoleSystem, TopicSystem
+from gistgrid.weights.config import Base, Config, RoleSystem, Search, TopicSystem
 
 _BUNDLED = Path(__file__).parent.parent / "recipes"
 # Tables that override the rest of their file where they apply, the later over the earlier.
@@ -99,6 +99,7 @@ class WriterStage(AdapterStage, frozen=True):
     # The chance that a topic takes in the next turn past each of its edges, as it does when it is located.
     stray_chance: float = Field(0.0, ge=0, lt=1)
     length_penalty: float = Field(1.0, ge=1, le=3)  # when it writes; raise it if its summaries stop short
+    asked_search: Search = Search()
     max_cells: PositiveInt | None = None  # of each kind, topics' and roles', which leaves a short run to the rows
 
 

@@ -59,6 +59,14 @@ class OutcomeScores(Config, frozen=True):
     majority: float
 
 
+class Search(Config, frozen=True):
+    """How hard the writer looks for an asked topic's row. Those are few, and are what the user came for."""
+
+    beams: int = Field(default=2, ge=1, le=8)
+    # For a writer that stops short: above 1, this many drafts a beam are finished, and the fullest wins.
+    patience: int = Field(default=1, ge=1, le=4)
+
+
 class ModelConfig(Config, frozen=True):
     format: int = FORMAT_VERSION
     kind: Literal["grid"] = "grid"
@@ -72,6 +80,7 @@ class ModelConfig(Config, frozen=True):
     paraphrases: bool = False
     reads_context: bool = False  # with a third, on that base's encoder alone
     length_penalty: float = Field(1.0, ge=1, le=3)  # of the writer's search; above 1, longer summaries win
+    asked_search: Search = Search()
     thresholds: Thresholds
     outcomes: OutcomeScores | None = None
     notice: str = ""  # shown whenever the model is loaded
