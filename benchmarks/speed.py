@@ -63,7 +63,7 @@ def peer_writer(config):
             outputs = model.generate(
                 input_ids=torch.tensor([prompt.ids for prompt in batch]),
                 attention_mask=torch.tensor([prompt.attention_mask for prompt in batch]),
-                num_beams=writer.USUAL.beams,
+                num_beams=writer.Searches().found.beams,
                 max_new_tokens=writer.MAX_SUMMARY_TOKENS,
                 no_repeat_ngram_size=writer.NO_REPEAT_TOKENS,
                 length_penalty=config.length_penalty,
@@ -81,14 +81,16 @@ def ratio(conversations):
     briefs = list({part.brief.prompt: part.brief for part in parts}.values())
     prompts = sorted((brief.prompt for brief in briefs), key=len)
     peer = peer_writer(model.config)
-    model.author.writer.write(briefs[:2]), peer(prompts[:2], 2)  # neither pays for warming up
+    # One search for rows and cells alike, which is all that the peer has.
+    own_writer = writer.Writer(model.prepared[-1], searches=writer.Searches(model.config.length_penalty))
+    own_writer.write(briefs[:2]), peer(prompts[:2], 2)  # neither pays for warming up
 
     trial = prompts[max(len(prompts) - TRIAL_PROMPTS, 0) // 2 :][:TRIAL_PROMPTS]
     trials = {size: timed(lambda size=size: peer(trial, size))[1] for size in PEER_BATCH_SIZES}
     best = min(trials, key=trials.get)
     print("transformers, by batch size:", ", ".join(f"{n}: {s / len(trial):.2f} s" for n, s in trials.items()))
     texts, theirs = timed(lambda: peer(prompts, best))
-    drafts, ours = timed(lambda: model.author.writer.write(briefs))
+    drafts, ours = timed(lambda: own_writer.write(briefs))
     own_texts = [f"{own[0].label} {own[0].text}" for own in drafts.values()]
     for name, seconds, written in ((f"transformers, batch {best}", theirs, texts), ("gistgrid", ours, own_texts)):
         words = sum(len(text.split()) for text in written) / len(written)

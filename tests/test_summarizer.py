@@ -242,3 +242,9 @@ def test_summarize_many_is_lazy(summarizer, call):
 def test_bad_requests_are_refused(summarizer, turns, options, message):
     with pytest.raises(gistgrid.GistgridError, match=message):
         summarizer.summarize(conversation_of(*["Ana: Hello"] * turns), **options)
+
+
+def test_a_speaker_of_many_short_sentences_has_a_cell(summarizer):
+    interview = next(c for c in gistgrid.read(VALIDATION / "general.jsonl") if c.id == "int-042")
+    (row,) = summarizer.summarize(interview, "previous experience", "quoted").topics
+    assert {cell.speaker for cell in row.speakers} == {"Alfie", "Mrs Pryce"}

@@ -175,3 +175,15 @@ def test_a_pronoun_that_points_at_anothers_words_brings_them():
 def test_a_stray_fragment_is_not_quoted_beside_a_full_point():
     said = sentences("Mo: Sunday morning?", "Jo: Too early.", "Mo: I booked the big room for the band.")
     assert key_sentences(said, {0: 0.9, 1: 0.1, 2: 0.9}, "Mo") == said[2:]
+
+
+@pytest.mark.parametrize(("before", "kept"), [("Jo: Fine by me.", True), ("Jo: Who pays for the hall?", False)])
+def test_a_short_whole_sentence_takes_a_spare_place_unless_it_answers_a_question(before, kept):
+    said = sentences("Mo: I booked the big room for the band.", before, "Mo: I have the deposit at home.")
+    assert (said[2] in key_sentences(said, {0: 0.9, 1: 0.1, 2: 0.9}, "Mo")) is kept
+
+
+def test_a_short_sentence_does_not_push_out_a_full_one():
+    full = ("Mo: I booked the big room.", "Mo: The drummer moved to Leeds.", "Mo: Tickets cost nine pounds.")
+    said = sentences(*full, "Mo: I have the deposit at home.")
+    assert key_sentences(said, {0: 1.0, 1: 0.6, 2: 0.6, 3: 1.0}, "Mo") == said[:3]

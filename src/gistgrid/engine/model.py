@@ -24,7 +24,7 @@ from gistgrid.engine.paraphrasing import Paraphraser
 from gistgrid.engine.prompts import FULL, HALF
 from gistgrid.engine.quotes import SELECTIONS
 from gistgrid.engine.reporting import Reporter
-from gistgrid.engine.writer import GREEDY, USUAL, Brief, Draft, Writer
+from gistgrid.engine.writer import Brief, Draft, Searches, Writer
 from gistgrid.grid import Grid
 from gistgrid.request import Request
 from gistgrid.weights import config as layout
@@ -63,12 +63,9 @@ class GridModel:
             self.prepared.append(converted(base, folder / adapter, folder, encoder_only=adapter == layout.CONTEXT))
             return self.prepared[-1]
 
-        def loader(
-            base: layout.Base, adapter: str, length_penalty: float = 1, asked: layout.Search = USUAL
-        ) -> Callable[[], Writer]:
+        def loader(base: layout.Base, adapter: str, searches: Searches) -> Callable[[], Writer]:
             # Prepared now, so that after any first run every style works offline.
-            searches = (GREEDY, GREEDY) if fast else (USUAL, asked)
-            return cache(partial(Writer, prepare(base, adapter), device, length_penalty, *searches))
+            return cache(partial(Writer, prepare(base, adapter), device, searches.greedy() if fast else searches))
 
         def passes(checker: Layers, draft: Draft, brief: Brief) -> bool:
             return faithfulness(checker, draft, brief) >= config.thresholds.faithful
@@ -77,14 +74,15 @@ class GridModel:
             locator = Layers(np, {**locator.weights, **context_layers(layers(layout.CONTEXT).weights)})
             context = ContextEncoder(prepare(config.writer, layout.CONTEXT), locator, device)
         if config.writer and config.paraphrases:
-            paraphraser = loader(config.writer, layout.PARAPHRASER)
+            paraphraser = loader(config.writer, layout.PARAPHRASER, Searches())
             judge = Judge(locator, lambda questions: paraphraser().agree(questions)) if locator.has(JUDGED) else None
             self.paraphraser = None if endpoint else Paraphraser(paraphraser, partial(passes, layers(layout.CHECKER)))
         if endpoint:
             self.author = Drafter(partial(remote.EndpointWriter, endpoint, config.language), keeps_to_source)
         elif config.writer:
             check = partial(passes, layers(layout.CHECKER))
-            writer = loader(config.writer, layout.WRITER, config.length_penalty, config.asked_search)
+            searches = Searches(config.length_penalty, cell=config.cell_search, asked=config.asked_search)
+            writer = loader(config.writer, layout.WRITER, searches)
             self.author = Drafter(writer, check, config.thresholds.checkable_words)
         budget, selection = HALF if fast else remote.BUDGET if endpoint else FULL, SELECTIONS[config.language]
         self.outliner = Outliner(

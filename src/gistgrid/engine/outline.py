@@ -1,5 +1,6 @@
 """A conversation's topics with their key sentences: all that is decided before anything is written."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
@@ -25,6 +26,7 @@ from gistgrid.weights.config import Thresholds
 
 # A speaker whose best sentence scores less only nods.
 _ADDS_SOMETHING = 0.3
+_MORE_THAN_NODS_WORDS = 8  # distinct content words, however short the sentences
 _UNASKED_SHARE = 0.5  # of its score in the row, for a sentence of someone whom a question does not name
 
 
@@ -167,6 +169,7 @@ class Outliner:
             scores |= {s.position: scores[s.position] * chance**self.selection.focus for s in passage.sentences}
         floor = min(_ADDS_SOMETHING, max(scores.values()))
         adding = {s.speaker for s in sentences if scores[s.position] >= floor or len(content_words(s.text)) >= 4}
+        adding |= _saying_much(sentences)
         cells = {
             speaker: Part(
                 Brief(tuple(prompts.cell_source(sentences, scores, speaker, self.budget)), speaker),
@@ -189,3 +192,8 @@ class Outliner:
             tuple(Brief(tuple(source), topic=label) for source in prompts.row_stages(sentences, to_read, self.budget)),
         )
         return Topic(row, cells, Said.of(passages, embedded))
+
+
+def _saying_much(sentences: Sequence[Sentence]) -> set[str]:
+    words = {(s.speaker, word) for s in sentences for word in content_words(s.text)}
+    return {who for who, count in Counter(who for who, _ in words).items() if count >= _MORE_THAN_NODS_WORDS}

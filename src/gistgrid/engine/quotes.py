@@ -11,6 +11,7 @@ from gistgrid.engine.sentences import Sentence
 from gistgrid.engine.words import content_words, matching_units
 
 _MAX_WORDS = 48
+_WHOLE_WORDS = 4  # fewer are seldom a whole clause
 # In content words.
 _FULL_POINT_WORDS = 4
 _STANDS_ALONE_WORDS = 6
@@ -65,7 +66,7 @@ class Selection:
     max_sentences: int = 3
     share_of_best: float = 0.5
     opening_bonus: float = 0.15
-    # A sentence with fewer content words is left out unless it is the best: beside another, it would mislead.
+    # A sentence with fewer content words is left out unless it is the best, or whole: a fragment would mislead.
     min_words: int = 3
     row_sentences: int = 4
     row_full_words: int = _STANDS_ALONE_WORDS  # a sentence with fewer content words counts for less in a row
@@ -102,6 +103,9 @@ def key_sentences(
     ranked = sorted({s.text: s for s in reversed(own)}.values(), key=lambda s: -worth[s.position])
     least = selection.share_of_best * worth[ranked[0].position]
     full = [s for s in ranked if s == ranked[0] or _stands(s, selection)]
+    replies = {after for before, after in pairwise(topic) if before.is_question and before.speaker != after.speaker}
+    # A short one may have a place that is left over, if it needs nothing that was said before it.
+    full += [s for s in ranked if s not in full and s not in replies and _is_short_but_whole(s)]
     strong = [s for s in full[: selection.max_sentences] if worth[s.position] >= least]
     return with_antecedents(_with_corrections(best_within(strong, worth, _MAX_WORDS), topic), own)
 
@@ -136,6 +140,11 @@ def _stands(sentence: Sentence, selection: Selection) -> bool:
     """A short one stays if it has a figure and says what that is about."""
     size = len(content_words(sentence.text))
     return size >= selection.min_words or bool(_FIGURE.search(sentence.text) and refers_back(sentence))
+
+
+def _is_short_but_whole(sentence: Sentence) -> bool:
+    leans = refers_back(sentence) or _ANSWER.match(trim(sentence.text))
+    return len(content_words(sentence.text)) >= 2 and sentence.length >= _WHOLE_WORDS and not leans
 
 
 def refers_back(sentence: Sentence) -> bool:

@@ -18,15 +18,15 @@ from gistgrid.engine.sentences import Sentence
 from gistgrid.weights.checkpoint import read_tokenizer
 from gistgrid.weights.config import Search
 
-USUAL, GREEDY = Search(), Search(beams=1)
+_USUAL, _GREEDY = Search(), Search(beams=1)
 MAX_SUMMARY_TOKENS = 110
 _MAX_LABEL_TOKENS = 14
 _MAX_OPENING_TOKENS = 32
 _UNKNOWN = "<unk>"
 NO_REPEAT_TOKENS = 8
-# Every decoding step reads all the weights, so a larger batch is faster; its states take about 75 kB a token.
-_BATCH_TOKENS = 5120
-_REPLY_TOKENS = 24  # what decoding adds to a prompt's states, for each draft
+# Every decoding step reads all the weights, so a larger batch is faster; its states take about 40 kB a token and beam.
+_BATCH_TOKENS = 10240
+_REPLY_TOKENS = 48  # what decoding adds to a prompt's states
 _LIKELIHOOD_WORDS = 40  # of fullness, that a unit of mean log probability is worth
 _PADDING_STEP_TOKENS = 32
 _FILLER = "."  # the writer has next to nothing to say about a row of these
@@ -67,16 +67,29 @@ class Draft:
     finished: bool
 
 
+@dataclass(frozen=True)
+class Searches:
+    length_penalty: float = 1
+    found: Search = _USUAL
+    cell: Search = _USUAL
+    asked: Search = _USUAL
+
+    def of(self, brief: Brief) -> Search:
+        return self.cell if brief.speaker is not None else self.asked if brief.topic else self.found
+
+    def greedy(self) -> "Searches":
+        return Searches(self.length_penalty, _GREEDY, _GREEDY, _GREEDY)
+
+
 class _Input(NamedTuple):
     prompt: str
     opening: tuple[str, ...]  # tokens that the draft has to start with
+    search: Search
 
 
 class Writer:
-    def __init__(
-        self, folder: Path, device: str = "cpu", length_penalty: float = 1, usual: Search = USUAL, asked: Search = USUAL
-    ) -> None:
-        self._length_penalty, self._usual, self._asked = length_penalty, usual, asked
+    def __init__(self, folder: Path, device: str = "cpu", searches: Searches | None = None) -> None:
+        self._searches = searches or Searches()
         # Workers of one thread beat threads of one worker, until their batches fill the memory.
         self._workers = min(usable_cores(), _MAX_WORKERS) if device == "cpu" else 1
         threads = usable_cores() // self._workers
@@ -87,7 +100,7 @@ class Writer:
         """Each brief's drafts, the best first."""
         drafts = self._generate(briefs, MAX_SUMMARY_TOKENS)
         return {
-            brief: _fullest_first(own, brief) if brief.topic and self._asked.patience > 1 else own
+            brief: _fullest_first(own, brief) if self._searches.of(brief).fullest else own
             for brief, own in drafts.items()
         }
 
@@ -105,13 +118,14 @@ class Writer:
         return [float(own[yes] - own[no]) for own in logits]
 
     def _generate(self, briefs: Sequence[Brief], max_tokens: int) -> dict[Brief, list[Draft]]:
-        asked = {brief: _Input(brief.prompt, self._opening(brief)) for brief in briefs}
+        asked = {brief: _Input(brief.prompt, self._opening(brief), self._searches.of(brief)) for brief in briefs}
         if not asked:
             return {}
         # Briefs that differ only where the writer cannot see it are written once.
         tokens = {given: self._tokenizer.encode(given.prompt).tokens for given in asked.values()}
         pending: dict[_Input, Any] = {}
-        for length, search, batch in self._batches(tokens):
+        for length, batch in _batches(tokens, -(-len(tokens) // self._workers)):
+            search = batch[0].search
             *futures, _ = self._model.translate_batch(
                 [*(tokens[given] for given in batch), [_FILLER] * length],
                 [*(list(given.opening) or None for given in batch), None],
@@ -119,7 +133,7 @@ class Writer:
                 beam_size=search.beams,
                 patience=search.patience,
                 num_hypotheses=search.beams * search.patience,
-                length_penalty=self._length_penalty,
+                length_penalty=self._searches.length_penalty,
                 max_input_length=0,
                 max_decoding_length=max_tokens,
                 no_repeat_ngram_size=NO_REPEAT_TOKENS,
@@ -142,7 +156,7 @@ class Writer:
 
     def _mean(self, score: float, output: Sequence[str]) -> float:
         """The search's score as a mean log probability, which is what the checker learnt from."""
-        return float(score * (len(output) + 1) ** (self._length_penalty - 1))
+        return float(score * (len(output) + 1) ** (self._searches.length_penalty - 1))
 
     def _opening(self, brief: Brief) -> tuple[str, ...]:
         """A row opens with its topic's name. Given the asked one, the writer keeps to it."""
@@ -159,22 +173,22 @@ class Writer:
             label, _, text = f"{text} ".partition(end)
         return Draft(brief.restore(text.strip()), brief.restore(label.strip()), log_probability, finished)
 
-    def _batches(self, tokens: Mapping[_Input, list[str]]) -> Iterator[tuple[int, Search, list[_Input]]]:
-        """Batches of prompts, the longest first, each with the length to pad it to and its search.
 
-        Padding changes rounding, which changes the words of about one summary in four. So a prompt's padded length
-        depends on that prompt alone, and a filler of that length in the batch enforces it.
-        """
+def _batches(tokens: Mapping[_Input, list[str]], size: int) -> Iterator[tuple[int, list[_Input]]]:
+    """Batches of prompts with one search, the longest first, each with the length to pad it to.
 
-        def kind(prompt: _Input) -> tuple[int, bool]:
-            return (len(tokens[prompt]) // _PADDING_STEP_TOKENS + 1) * _PADDING_STEP_TOKENS, bool(prompt.opening)
+    Padding changes rounding, which changes the words of about one summary in four. So a prompt's padded length
+    depends on that prompt alone, and a filler of that length in the batch enforces it.
+    """
 
-        share = -(-len(tokens) // self._workers)
-        for (length, is_asked), group in groupby(sorted(tokens, key=kind, reverse=True), kind):
-            alike, search = list(group), self._asked if is_asked else self._usual
-            states = length + _REPLY_TOKENS * max(search.beams * search.patience, USUAL.beams)
-            count = -(-len(alike) // min(share, max(_BATCH_TOKENS // states, 1)))
-            yield from ((length, search, alike[i::count]) for i in range(count))
+    def kind(prompt: _Input) -> tuple[int, int, int, bool]:
+        length = (len(tokens[prompt]) // _PADDING_STEP_TOKENS + 1) * _PADDING_STEP_TOKENS
+        return length, prompt.search.beams, prompt.search.patience, bool(prompt.opening)
+
+    for (length, beams, *_), group in groupby(sorted(tokens, key=kind, reverse=True), kind):
+        alike, states = list(group), (length + _REPLY_TOKENS) * max(beams, _USUAL.beams)
+        count = -(-len(alike) // min(size, max(_BATCH_TOKENS // states, 1)))
+        yield from ((length, alike[i::count]) for i in range(count))
 
 
 def _fullest_first(drafts: Sequence[Draft], brief: Brief) -> list[Draft]:

@@ -71,6 +71,7 @@ def train_grid_model(recipe: GridRecipe, job: Job) -> Trained:
         paraphrases=recipe.paraphraser is not None and (not inherited or inherited.paraphrases),
         reads_context=inherited.reads_context if inherited else recipe.context is not None,
         length_penalty=writing.length_penalty if writing else 1,
+        cell_search=writing.cell_search if writing else layout.Search(),
         asked_search=writing.asked_search if writing else layout.Search(),
         thresholds=known.thresholds if known else _UNTUNED,
         notice=recipe.card.notice,

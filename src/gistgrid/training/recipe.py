@@ -99,7 +99,8 @@ class WriterStage(AdapterStage, frozen=True):
     # The chance that a topic takes in the next turn past each of its edges, as it does when it is located.
     stray_chance: float = Field(0.0, ge=0, lt=1)
     length_penalty: float = Field(1.0, ge=1, le=3)  # when it writes; raise it if its summaries stop short
-    asked_search: Search = Search()
+    cell_search: Search = Search()
+    asked_search: Search = Search()  # for an asked topic's row
     max_cells: PositiveInt | None = None  # of each kind, topics' and roles', which leaves a short run to the rows
 
 

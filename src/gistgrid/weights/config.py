@@ -60,11 +60,11 @@ class OutcomeScores(Config, frozen=True):
 
 
 class Search(Config, frozen=True):
-    """How hard the writer looks for an asked topic's row. Those are few, and are what the user came for."""
+    """How hard the writer looks for a summary."""
 
     beams: int = Field(default=2, ge=1, le=8)
-    # For a writer that stops short: above 1, this many drafts a beam are finished, and the fullest wins.
-    patience: int = Field(default=1, ge=1, le=4)
+    patience: int = Field(default=1, ge=1, le=4)  # drafts to finish for each beam; the later ones are longer
+    fullest: bool = False  # a draft wins by how much of its source it gives, as well as by its likelihood
 
 
 class ModelConfig(Config, frozen=True):
@@ -80,7 +80,8 @@ class ModelConfig(Config, frozen=True):
     paraphrases: bool = False
     reads_context: bool = False  # with a third, on that base's encoder alone
     length_penalty: float = Field(1.0, ge=1, le=3)  # of the writer's search; above 1, longer summaries win
-    asked_search: Search = Search()
+    cell_search: Search = Search()
+    asked_search: Search = Search()  # for an asked topic's row
     thresholds: Thresholds
     outcomes: OutcomeScores | None = None
     notice: str = ""  # shown whenever the model is loaded

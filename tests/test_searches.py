@@ -1,4 +1,4 @@
-"""The wider search for an asked topic's row."""
+"""The wider searches for cells and for asked topics' rows."""
 
 import pytest
 from conftest import conversation_of
@@ -36,10 +36,10 @@ def test_new_facts_add_to_a_draft_and_inventions_and_repeats_take_away(more, cha
     assert fullness(f"{SHORT} {more}", SOURCE) - fullness(SHORT, SOURCE) == change
 
 
-def test_only_an_asked_row_gets_more_drafts_and_a_full_one_leads():
+def test_an_asked_row_gets_the_most_drafts_and_a_full_one_leads():
     asked, found, cell = Brief(SOURCE, topic="broken kettle"), Brief(SOURCE), Brief(SOURCE, "Bo")
     drafts = load_model("default-en", "cpu").author.writer.write([asked, found, cell])
-    assert len(drafts[asked]) > 4 and len(drafts[found]) == len(drafts[cell]) == 2
+    assert len(drafts[asked]) > len(drafts[cell]) > len(drafts[found])
     best, shortest = drafts[asked][0], min(drafts[asked], key=lambda draft: len(draft.text))
     assert fullness(best.text, SOURCE) > fullness(shortest.text, SOURCE)
     assert "Friday" in best.text
