@@ -24,8 +24,9 @@ _MAX_LABEL_TOKENS = 14
 _MAX_OPENING_TOKENS = 32
 _UNKNOWN = "<unk>"
 NO_REPEAT_TOKENS = 8
-# Every decoding step reads all the weights, so a larger batch is faster; its states take about 40 kB a token and beam.
-_BATCH_TOKENS = 10240
+# Every decoding step reads all the weights, so a larger batch is faster; its states take about 75 kB a token.
+_BATCH_TOKENS = 5120
+_WIDE_BATCH_TOKENS = 1280  # with more beams than usual, which keeps a long meeting under 2 GB
 _REPLY_TOKENS = 48  # what decoding adds to a prompt's states
 _LIKELIHOOD_WORDS = 40  # of fullness, that a unit of mean log probability is worth
 _PADDING_STEP_TOKENS = 32
@@ -186,8 +187,8 @@ def _batches(tokens: Mapping[_Input, list[str]], size: int) -> Iterator[tuple[in
         return length, prompt.search.beams, prompt.search.patience, bool(prompt.opening)
 
     for (length, beams, *_), group in groupby(sorted(tokens, key=kind, reverse=True), kind):
-        alike, states = list(group), (length + _REPLY_TOKENS) * max(beams, _USUAL.beams)
-        count = -(-len(alike) // min(size, max(_BATCH_TOKENS // states, 1)))
+        alike, room = list(group), _WIDE_BATCH_TOKENS if beams > _USUAL.beams else _BATCH_TOKENS
+        count = -(-len(alike) // min(size, max(room // (length + _REPLY_TOKENS), 1)))
         yield from ((length, alike[i::count]) for i in range(count))
 
 
