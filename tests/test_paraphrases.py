@@ -275,3 +275,21 @@ def test_a_sentence_that_breaks_off_is_not_paraphrased(said):
     remark = last_remark("Ana: Hello.", f"Bo: {said}")
     assert not keeps_paraphrase_rules(draft("says so"), remark)
     assert keeps_paraphrase_rules(draft("says so"), last_remark("Ana: Hello.", f"Bo: {said.rstrip(' .')} more."))
+
+
+@pytest.mark.parametrize(
+    ("said", "right", "wrong"),
+    [
+        ("Can I send you the fixed version?", "offers to send the fixed version", "asks for the fixed version"),
+        ("Hello there, kindly give a number to ring.", "asks for a number to ring", "can ring a number"),
+    ],
+)
+def test_an_offer_and_a_request_keep_their_direction(said, right, wrong):
+    remark = last_remark("Ana: Hello.", f"Bo: {said}")
+    assert keeps_paraphrase_rules(draft(right), remark) and not keeps_paraphrase_rules(draft(wrong), remark)
+
+
+@pytest.mark.parametrize(("mark", "kept"), [("", True), ("2/2 ", False), ("(2/2) ", False)])
+def test_the_rest_of_a_cut_message_is_not_reworded_alone(mark, kept):
+    remark = last_remark("Ana: Hello.", f"Bo: {mark}rooms are available to book.")
+    assert keeps_paraphrase_rules(draft("says rooms are available to book"), remark) is kept

@@ -24,6 +24,10 @@ _LISTENER_SPOKEN_OF = re.compile(rf"(?<!asks )(?<!tells )(?<!wants ){LISTENER}")
 _LISTENER_DONE_TO = re.compile(rf"{LISTENER} (?:\w+ be|has been|was|is being) \w+ed\b")
 _OFFER = re.compile(r"\b(?:(?:can|could|may|shall|should) (?:i|we)|let me)\b", re.IGNORECASE)
 _ASKS_THE_LISTENER = re.compile(rf"asks (?:{LISTENER} to|whether {LISTENER} (?:may|can|could|should)) ")
+_OFFER_TO_GIVE = re.compile(
+    r"\b(?:can|could|may|shall) (?:i|we) (?:send|give|show|bring|offer|get) you\b", re.IGNORECASE
+)
+_POLITE_ORDER = re.compile(r"\b(?:hi|hello|hey)\b[^,.]*, (?:please|kindly) ", re.IGNORECASE)
 _REQUEST = re.compile(r"\b(?:you|u|please|pls|plz|anyone|anybody|someone|somebody)\b", re.IGNORECASE)
 _ASKS_TO = re.compile(rf"\basks (?:{LISTENER}|[A-Z]\w+) to ")
 # With no subject, "Refunded £6" may be done by the speaker or to them.
@@ -40,6 +44,7 @@ _PRAISE = re.compile(
 )
 _APPROVES = re.compile(r"\b(?:brilliant|lovely|wonderful|fantastic|nice|loves?|thanks?|agrees|accepts)\b")
 _BROKEN_OFF = re.compile(r"(?:\b(?:the|a|and|but|because|cause|uh|um|which|if)|,) ?[.—-]?$|\{gap\} ?\.?$|\w \d/\d$")
+_LATER_PART = re.compile(r"\(?[2-9]/[2-9]\)? ")  # of a message that was cut to fit a post, maybe in mid-sentence
 _UNTIDY = re.compile(r"\b(\w+(?: \w+){1,3}),? \1\b|\bu[hm]\b| ([b-hj-z]) \2[a-z]")
 
 
@@ -56,6 +61,7 @@ def keeps_paraphrase_rules(draft: Draft, remark: Brief) -> bool:
         and _keeps_persons(draft.text, remark.source[-1])
         and _keeps_stance(text, remark.source[-1].text)
         and not (_BROKEN_OFF.search(remark.source[-1].text) or _UNTIDY.search(text))
+        and not _LATER_PART.match(remark.source[-1].text)
         and not _ASKS_NOTHING.search(draft.text)
         and _keeps_currencies(text, remark.source[-1].text)
     )
@@ -68,6 +74,8 @@ def _keeps_mood(text: str, sentence: Sentence) -> bool:
     return (
         (not asks or bool(_REPORTS_A_QUESTION.search(text)))
         and not (_OFFER.search(sentence.text) and _ASKS_THE_LISTENER.search(text))
+        and not (_OFFER_TO_GIVE.search(sentence.text) and text.startswith("asks for"))
+        and not (_POLITE_ORDER.match(sentence.text) and _OWN_DEED.match(text))
         and not (sentence.is_question and _ASKS_TO.search(text) and not _REQUEST.search(sentence.text))
         and all(2 * len(words & content_words(text)) >= len(words) for words in conditions)
         and not (_SUPPOSITION.match(sentence.text) and text.startswith("says") and " if " not in text)
