@@ -24,9 +24,9 @@ _MAX_LABEL_TOKENS = 14
 _MAX_OPENING_TOKENS = 32
 _UNKNOWN = "<unk>"
 NO_REPEAT_TOKENS = 8
-# Every decoding step reads all the weights, so a larger batch is faster; its states take about 75 kB a token.
-_BATCH_TOKENS = 5120
-_WIDE_BATCH_TOKENS = 1280  # with more beams than usual, which keeps a long meeting under 2 GB
+# Every decoding step reads all the weights, so a larger batch is faster; its states take about 40 kB a token and beam.
+_BATCH_TOKENS = 10240
+_WIDE_BATCH_TOKENS = 5120  # for a writer with wider searches, which keeps a long meeting under 2 GB
 _REPLY_TOKENS = 48  # what decoding adds to a prompt's states
 _LIKELIHOOD_WORDS = 40  # of fullness, that a unit of mean log probability is worth
 _PADDING_STEP_TOKENS = 32
@@ -75,6 +75,10 @@ class Searches:
     cell: Search = _USUAL
     asked: Search = _USUAL
 
+    @property
+    def is_wide(self) -> bool:
+        return max(self.found.beams, self.cell.beams, self.asked.beams) > _USUAL.beams
+
     def of(self, brief: Brief) -> Search:
         return self.cell if brief.speaker is not None else self.asked if brief.topic else self.found
 
@@ -91,6 +95,7 @@ class _Input(NamedTuple):
 class Writer:
     def __init__(self, folder: Path, device: str = "cpu", searches: Searches | None = None) -> None:
         self._searches = searches or Searches()
+        self._room = _WIDE_BATCH_TOKENS if self._searches.is_wide else _BATCH_TOKENS
         # Workers of one thread beat threads of one worker, until their batches fill the memory.
         self._workers = min(usable_cores(), _MAX_WORKERS) if device == "cpu" else 1
         threads = usable_cores() // self._workers
@@ -125,7 +130,7 @@ class Writer:
         # Briefs that differ only where the writer cannot see it are written once.
         tokens = {given: self._tokenizer.encode(given.prompt).tokens for given in asked.values()}
         pending: dict[_Input, Any] = {}
-        for length, batch in _batches(tokens, -(-len(tokens) // self._workers)):
+        for length, batch in _batches(tokens, -(-len(tokens) // self._workers), self._room):
             search = batch[0].search
             *futures, _ = self._model.translate_batch(
                 [*(tokens[given] for given in batch), [_FILLER] * length],
@@ -175,7 +180,7 @@ class Writer:
         return Draft(brief.restore(text.strip()), brief.restore(label.strip()), log_probability, finished)
 
 
-def _batches(tokens: Mapping[_Input, list[str]], size: int) -> Iterator[tuple[int, list[_Input]]]:
+def _batches(tokens: Mapping[_Input, list[str]], size: int, room: int) -> Iterator[tuple[int, list[_Input]]]:
     """Batches of prompts with one search, the longest first, each with the length to pad it to.
 
     Padding changes rounding, which changes the words of about one summary in four. So a prompt's padded length
@@ -187,8 +192,8 @@ def _batches(tokens: Mapping[_Input, list[str]], size: int) -> Iterator[tuple[in
         return length, prompt.search.beams, prompt.search.patience, bool(prompt.opening)
 
     for (length, beams, *_), group in groupby(sorted(tokens, key=kind, reverse=True), kind):
-        alike, room = list(group), _WIDE_BATCH_TOKENS if beams > _USUAL.beams else _BATCH_TOKENS
-        count = -(-len(alike) // min(size, max(room // (length + _REPLY_TOKENS), 1)))
+        alike, states = list(group), (length + _REPLY_TOKENS) * max(beams, _USUAL.beams)
+        count = -(-len(alike) // min(size, max(room // states, 1)))
         yield from ((length, alike[i::count]) for i in range(count))
 
 
